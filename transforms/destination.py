@@ -17,6 +17,9 @@ PUBLIC_GATEWAY_CLASS = "traefik"
 INTERNAL_GATEWAY_CLASS = "traefik-internal"
 CLUSTER_ISSUER = "letsencrypt"
 
+CONFINEMENT = "resettle-confine"
+"""The NetworkPolicy, in each namespace with workloads, that keeps their traffic in the cluster before `live`."""
+
 SERVER_TAINT = "node-role.kubernetes.io/control-plane"
 MAGNUM_POOL_LABEL = "magnum.openstack.org/nodegroup"
 WINDOWS_BUILDS = {2019: "10.0.17763", 2022: "10.0.20348"}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import pulumi
 
@@ -10,11 +10,13 @@ from resettle.transforms.errors import ResettleError
 
 
 class Component(pulumi.ComponentResource):
-    """Its type token is `resettle:index:<class name>`. Tokens and child names are part of users' state."""
+    """Type tokens and child names are part of users' state, so neither may follow a change of a Python name."""
+
+    type_token: ClassVar[str] = "resettle:index:Component"
+    """Each of our classes states its own. A user's subclass inherits it."""
 
     def __init__(self, name: str, opts: pulumi.ResourceOptions | None = None) -> None:
-        ours = next(each for each in type(self).__mro__ if each.__module__.startswith("resettle."))
-        super().__init__(f"resettle:index:{ours.__name__}", name, None, opts)
+        super().__init__(self.type_token, name, None, opts)
 
     def child(self, *, protect: bool = False, **options: Any) -> pulumi.ResourceOptions:
         """Options for a child. One that we do not protect still inherits the user's `protect`."""

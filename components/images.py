@@ -67,6 +67,8 @@ def _is_docker_config(text: str | None) -> bool:
 class ImageCopy(Component):
     """Copies `needs.images` when `images.mirror` is on. Let the workloads depend on it. It never deletes an image."""
 
+    type_token = "resettle:index:ImageCopy"
+
     @plainly()
     def __init__(
         self, name: str, *, settings: Settings, needs: Needs, opts: pulumi.ResourceOptions | None = None

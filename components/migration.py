@@ -30,6 +30,7 @@ _CLUSTERS: dict[str, type[Cluster]] = {each.kind: each for each in (Rke2Cluster,
 class Migration(Component):
     """`rules` run beside the built-in ones. `prefix` is that of `Workloads`."""
 
+    type_token = "resettle:index:Migration"
     plan: Plan
     network: Network
     cluster: Cluster

@@ -13,6 +13,7 @@ from resettle.transforms.settings import Settings
 class Network(Component):
     """A network, a subnet and a router to the outside; or the existing network that the settings name."""
 
+    type_token = "resettle:index:Network"
     network_id: pulumi.Output[str]
     subnet_id: pulumi.Output[str]
     """Resolves once the subnet is routed, so that whatever uses it can reach the outside."""

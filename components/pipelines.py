@@ -24,6 +24,7 @@ def pipeline_problems(plan: Plan, settings: Settings) -> list[str]:
 class Pipelines(Component):
     """Makes the logins of `settings.pipelines` through the Kubernetes provider in `opts`, in namespaces that exist."""
 
+    type_token = "resettle:index:Pipelines"
     kubeconfigs: dict[str, pulumi.Output[str]]
     """By the pipeline's name, as secrets."""
     outputs: dict[str, dict[str, pulumi.Output[str]]]

@@ -18,7 +18,7 @@ from resettle.components.secret_data import SecretData, secret_problems
 from resettle.components.volumes.volume_copy import VolumeCopy, volume_problems
 from resettle.transforms.cutover.plan import StackPlan
 from resettle.transforms.manifest import BUILT_IN_GROUPS
-from resettle.transforms.order import Wave
+from resettle.transforms.order import BARRIER_NAMES, Wave
 from resettle.transforms.plan import Plan, PlannedObject
 from resettle.transforms.pulumi_transform import from_plan
 from resettle.transforms.report import describe_findings
@@ -51,6 +51,7 @@ class Workloads(Component):
     same name. `phases` is for `Migration`, whose add-ons must pass the same gate.
     """
 
+    type_token = "resettle:index:Workloads"
     plan: Plan
     resources: dict[str, pulumi.CustomResource]
     """By `Kind/namespace/name`."""
@@ -121,7 +122,7 @@ class Workloads(Component):
         before = [phases.begun]
         for wave, objects in groupby(phases.objects, lambda each: each.wave):
             if self.resources:
-                before = [barrier(f"{name}-{wave.name.lower()}", super().child(depends_on=before))]
+                before = [barrier(f"{name}-{BARRIER_NAMES[wave]}", super().child(depends_on=before))]
             made: list[pulumi.Resource] = []
             for each in objects:
                 metadata = each.body["metadata"]

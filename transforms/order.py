@@ -18,6 +18,18 @@ class Wave(IntEnum):
     ADMISSION = auto()
 
 
+# The resource that each wave waits for is named after it. These names are part of users' state.
+BARRIER_NAMES = {
+    Wave.FOUNDATION: "foundation",
+    Wave.ACCESS: "access",
+    Wave.CONFIGURATION: "configuration",
+    Wave.OPERATORS: "operators",
+    Wave.CUSTOM: "custom",
+    Wave.WORKLOADS: "workloads",
+    Wave.ROUTES: "routes",
+    Wave.ADMISSION: "admission",
+}
+
 _TYPES = {
     Wave.FOUNDATION: "CustomResourceDefinition Namespace",
     # Guards come before what they guard, and quotas and defaults before the pods that they shape.

@@ -19,6 +19,7 @@ from resettle.transforms.settings.cluster import ClusterKind
 class Cluster(Component):
     """A cluster that is ready for workloads: its nodes run, and it has load balancers and `cinder-flash`."""
 
+    type_token = "resettle:index:Cluster"
     kind: ClusterKind
     name: str
     """Starts the name of everything in OpenStack."""

@@ -16,6 +16,7 @@ from resettle.transforms.settings.pools import Pool
 class MagnumCluster(Cluster):
     """It comes with its CNI, cloud controller and CSI driver, and cannot be upgraded in place."""
 
+    type_token = "resettle:index:MagnumCluster"
     kind = "magnum"
 
     def _build(self) -> None:

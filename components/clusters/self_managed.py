@@ -18,6 +18,7 @@ from resettle.transforms.cluster.releases import release_of
 class SelfManagedCluster(Cluster):
     """Boots from cloud-init with CAs that the program makes once, so it writes its own kubeconfig and needs no SSH."""
 
+    type_token = "resettle:index:SelfManagedCluster"
     server_token: pulumi.Output[str]
     """A secret. An etcd snapshot cannot be restored without it."""
 
@@ -86,10 +87,12 @@ class SelfManagedCluster(Cluster):
 class Rke2Cluster(SelfManagedCluster):
     """An RKE2 cluster: one or three servers, and Linux or Windows pools."""
 
+    type_token = "resettle:index:Rke2Cluster"
     kind = "rke2"
 
 
 class K3sCluster(SelfManagedCluster):
     """A k3s cluster on embedded etcd: one or three servers, and Linux pools."""
 
+    type_token = "resettle:index:K3sCluster"
     kind = "k3s"

@@ -29,6 +29,7 @@ class Phases(Component):
     The program waits here until the cluster exists, since the ledger decides what may be registered at all.
     """
 
+    type_token = "resettle:index:Phases"
     stack: StackPlan
     needs: Needs
     """The plan's, or in `done` those that were last live."""

@@ -27,6 +27,7 @@ class Addon(Component):
     controller's floating IP, or the address of an NFS server that exports its root.
     """
 
+    type_token = "resettle:index:Addon"
     chart: ClassVar[str]
     releases: dict[str, kubernetes.helm.v3.Release]
     outputs: dict[str, pulumi.Input[str]]

@@ -14,126 +14,147 @@ from resettle.transforms.addons.parts import Later, Password
 class GatewayApi(Addon):
     """The Gateway API's CRDs."""
 
+    type_token = "resettle:index:GatewayApi"
     chart = "rke2-gateway-api-crd"
 
 
 class Traefik(Addon):
     """Traefik, with one instance for each side that `features` name."""
 
+    type_token = "resettle:index:Traefik"
     chart = "traefik"
 
 
 class IngressNginx(Addon):
     """ingress-nginx, with one instance for each side that `features` name."""
 
+    type_token = "resettle:index:IngressNginx"
     chart = "ingress-nginx"
 
 
 class CertManager(Addon):
     """cert-manager, with the issuers of `platform.certificates` and `platform.dns`."""
 
+    type_token = "resettle:index:CertManager"
     chart = "cert-manager"
 
 
 class ExternalDns(Addon):
     """external-dns on `platform.dns`. It changes records from the phase `live` on."""
 
+    type_token = "resettle:index:ExternalDns"
     chart = "external-dns"
 
 
 class NfsStorage(Addon):
     """The class `shared`, on the server at `address` or the export in `platform.shared`."""
 
+    type_token = "resettle:index:NfsStorage"
     chart = "csi-driver-nfs"
 
 
 class RookCeph(Addon):
     """The class `shared`, on the devices in `platform.shared`."""
 
+    type_token = "resettle:index:RookCeph"
     chart = "rook-ceph"
 
 
 class Prometheus(Addon):
     """Prometheus, Alertmanager and Grafana."""
 
+    type_token = "resettle:index:Prometheus"
     chart = "kube-prometheus-stack"
 
 
 class Loki(Addon):
     """Loki on one volume."""
 
+    type_token = "resettle:index:Loki"
     chart = "loki"
 
 
 class Alloy(Addon):
     """Sends pods' logs to `Loki`."""
 
+    type_token = "resettle:index:Alloy"
     chart = "alloy"
 
 
 class Tempo(Addon):
     """Tempo on one volume."""
 
+    type_token = "resettle:index:Tempo"
     chart = "tempo"
 
 
 class OpenTelemetryCollector(Addon):
     """Sends traces to `Tempo`, and logs and metrics to the stores `beside` it."""
 
+    type_token = "resettle:index:OpenTelemetryCollector"
     chart = "opentelemetry-collector"
 
 
 class Velero(Addon):
     """Velero on `platform.backup`. It writes from the phase `live` on."""
 
+    type_token = "resettle:index:Velero"
     chart = "velero"
 
 
 class Keda(Addon):
     """KEDA."""
 
+    type_token = "resettle:index:Keda"
     chart = "keda"
 
 
 class Vpa(Addon):
     """The Vertical Pod Autoscaler."""
 
+    type_token = "resettle:index:Vpa"
     chart = "vpa"
 
 
 class Kyverno(Addon):
     """Kyverno, without policies."""
 
+    type_token = "resettle:index:Kyverno"
     chart = "kyverno"
 
 
 class Gatekeeper(Addon):
     """Gatekeeper, without policies."""
 
+    type_token = "resettle:index:Gatekeeper"
     chart = "gatekeeper"
 
 
 class ExternalSecrets(Addon):
     """External Secrets, without stores."""
 
+    type_token = "resettle:index:ExternalSecrets"
     chart = "external-secrets"
 
 
 class Vault(Addon):
     """One Vault server, sealed and not yet initialised."""
 
+    type_token = "resettle:index:Vault"
     chart = "vault"
 
 
 class Istio(Addon):
     """Istio, with the gateways that `features` name."""
 
+    type_token = "resettle:index:Istio"
     chart = "istiod"
 
 
 class Linkerd(Addon):
     """Linkerd, with a certificate authority that is made once and lasts ten years."""
 
+    type_token = "resettle:index:Linkerd"
     chart = "linkerd-control-plane"
 
     @cached_property
@@ -149,6 +170,7 @@ class Linkerd(Addon):
 class Harbor(Addon):
     """Harbor at `platform.registry.host`."""
 
+    type_token = "resettle:index:Harbor"
     chart = "harbor"
 
     def _make(self, wanted: Later | Password) -> pulumi.Input[str] | None:

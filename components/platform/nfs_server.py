@@ -18,6 +18,7 @@ class NfsServer(Component):
     It has no floating IP and takes no login. The volume and the address outlive the server.
     """
 
+    type_token = "resettle:index:NfsServer"
     address: pulumi.Output[str]
     """The port's, so that what uses it is not replaced with the server. To wait for that, use `depends_on`."""
 

@@ -18,6 +18,7 @@ from resettle.transforms.settings import Settings
 class Platform(Component):
     """Without a `cluster` it uses the Kubernetes provider in `opts`, and makes nothing in OpenStack."""
 
+    type_token = "resettle:index:Platform"
     namespaces = NAMESPACES
     """All that add-ons may live in. They are only ever patched, here and by whoever shares one."""
     addons: dict[str, Addon]

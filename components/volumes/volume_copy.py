@@ -21,6 +21,8 @@ class VolumeCopy(Component):
     is a text that differs on each `up`. `opts` must depend on the claims and, in `copy`, on the freeze.
     """
 
+    type_token = "resettle:index:VolumeCopy"
+
     @plainly()
     def __init__(
         self,

@@ -9,7 +9,10 @@ from resettle.sandbox.errors import SandboxError
 
 VELERO_SOURCES = Path(__file__).parent / "velero"
 # The mover image is restic on Alpine, whose BusyBox has each of these.
-APPLETS = "cat chmod chown cut find grep mktemp rm sed sh sha256sum sleep sort stat tail tee timeout wc xargs"
+APPLETS = (
+    "awk cat chmod chown cmp comm cut date diff echo find grep head ls mkdir mktemp rm sed sh sha256sum sleep sort "
+    "stat sync tail tee timeout touch tr true uniq wc xargs"
+)
 
 
 def _make_image(folder: Path) -> None:

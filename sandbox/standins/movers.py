@@ -27,6 +27,8 @@ class Movers:
         self._children: dict[str, subprocess.Popen[bytes]] = {}
         self._stopped: set[str] = set()
         self._lock = threading.Lock()
+        self.scripts = [script()]
+        """The scripts that a mover may run. A test of an upgrade adds an earlier release's."""
         self.started: list[Json] = []
         """Every pod that has been started."""
         self.on_start: Callable[[Json], None] = lambda pod: None
@@ -105,7 +107,7 @@ class Movers:
 
     def _execute(self, pod: Json, work: Path) -> tuple[int, str]:
         metadata, container = pod["metadata"], pod["spec"]["containers"][0]
-        if container["command"] != ["/bin/sh", "-c", script(), CONTAINER]:
+        if container["command"] not in (["/bin/sh", "-c", each, CONTAINER] for each in self.scripts):
             raise ValueError("The sandbox runs only the movers' own script.")
         result, log = work / "result", self.log(metadata["namespace"], metadata["name"])
         result.touch()

@@ -55,7 +55,7 @@ class Phases(Component):
         super().__init__(name, opts)
         self._prefix, self.stack, phase = name, stack, stack.settings.phase
         ledger, record = self._read(kubeconfig)
-        self._wish = wish = wish_of(stack, record, f"{pulumi.get_project()}/{pulumi.get_stack()}")
+        self._wish = wish = wish_of(stack, record, _owner())
         if ledger:
             refuse_any(list(filter(None, [gate.order_problem(ledger, record, wish)])))
         self.needs = self._recall() if with_addons and phase == "done" else stack.plan.needs
@@ -132,6 +132,17 @@ class Phases(Component):
                 for storage_class, size, shared in stored.get("volumes", ())
             ],
         )
+
+
+def early_problems(name: str, stack: StackPlan, kubeconfig: str) -> list[str]:
+    """What the ledger of the component `name` has against the run, asked before any resource is registered."""
+    ledger = Ledger(KubeClient.for_kubeconfig(kubeconfig, "the destination"), ledger_name(name))
+    record = ledger.read()
+    return gate.problems(ledger, record, wish_of(stack, record, _owner()))
+
+
+def _owner() -> str:
+    return f"{pulumi.get_project()}/{pulumi.get_stack()}"
 
 
 def ledger_name(component: str) -> str:

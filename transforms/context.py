@@ -43,6 +43,16 @@ class Context:
         self.needs = run.needs
 
     @property
+    def rule(self) -> str:
+        """The id of the rule that is speaking."""
+        return self._rule
+
+    @property
+    def subject(self) -> Manifest | None:
+        """The object that findings count against. None for the whole export."""
+        return self._subject and (self._subject.made_from or self._subject)
+
+    @property
     def gaps(self) -> list[Gap]:
         return self._run.gaps
 
@@ -123,7 +133,7 @@ class Context:
         return self._subject
 
     def _report(self, severity: Severity, message: str, fix: str) -> None:
-        subject = self._subject and (self._subject.made_from or self._subject)
+        subject = self.subject
         if subject and subject.excluded:
             return
         name = subject.ref if subject else WHOLE_EXPORT

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from resettle.transforms.plan import Plan
 from resettle.transforms.pools import QUAKE_FLAVORS, as_settings, choose_flavor
 from resettle.transforms.report.words import counted, some
+from resettle.transforms.rules.storage.encryption import ask_about_encryption
 from resettle.transforms.settings import Settings
 
 
@@ -27,6 +28,9 @@ def _lines(plan: Plan, settings: Settings) -> Iterator[str]:
         yield f"    context: {_quoted(source.context)} # The old cluster, in your kubeconfig"
     else:
         yield "    # context: NAME # FILL IN before the cutover: the old cluster, in your kubeconfig"
+    if _asks_about_encryption(plan):
+        yield "  # FILL IN before data is copied. `destination`: the new volumes are encrypted at rest. `none`: plain."
+        yield "  # resettle:storage: {encryption: destination}"
     yield "  resettle:cluster:"
     yield f"    kind: {cluster.kind}"
     yield f'    kubernetes_version: "1.{cluster.minor}"'
@@ -35,6 +39,10 @@ def _lines(plan: Plan, settings: Settings) -> Iterator[str]:
     yield f"      count: {cluster.servers.count} # 3 survive the loss of one"
     yield "    # The old cluster's pools, and room for what the workloads request. Add more for peaks."
     yield from (f"    {line}" for line in as_settings(plan.needs.pools).splitlines())
+
+
+def _asks_about_encryption(plan: Plan) -> bool:
+    return any(each.rule == ask_about_encryption.id for each in plan.findings)
 
 
 def _quoted(value: object) -> str:
@@ -59,6 +67,11 @@ def left_to_do(plan: Plan, settings: Settings) -> Iterator[str]:
         yield "source.context: the old cluster's name in your kubeconfig, before the cutover."
     if copied := [each for each in needs.volumes if each.source]:
         yield f"volumes.bucket: an S3 bucket, to copy {counted(len(copied), 'volume')} at the cutover."
+    if _asks_about_encryption(plan):
+        yield (
+            "storage.encryption: `destination` if the new volumes are encrypted at rest, or `none` to accept plain "
+            "ones. If that takes a volume type, name it in cloud.volume_type before the first `pulumi up`."
+        )
     if registries := sorted({each.source.partition("/")[0] for each in needs.images if not each.destination}):
         yield f"images.registries: the new home of the images in {some(registries, 3)}."
     if values := {each.setting for each in needs.secrets if each.setting}:

@@ -3,6 +3,8 @@ config:
     load: [rules.py]
   resettle:source:
     export: ../aks-shop
+  resettle:storage:
+    encryption: none # The example's data needs none. `destination` states that the new volumes are encrypted
   resettle:cluster:
     kubernetes_version: "1.34"
     api_allowed_cidrs: [198.51.100.7/32] # Your own address, and your pipeline's

@@ -6,7 +6,13 @@ from pulumi_kubernetes.helm.v4 import Chart
 from resettle.components import adapt
 from resettle.transforms import parse_settings
 
-settings = parse_settings({"source": {"provider": "aks"}, "cluster": {"kubernetes_version": "1.34"}})
+settings = parse_settings(
+    {
+        "source": {"provider": "aks"},
+        "cluster": {"kubernetes_version": "1.34"},
+        "storage": {"encryption": "none"},  # Or "destination", if your cluster's volumes are encrypted at rest
+    }
+)
 
 Chart(
     "ledger",

@@ -41,7 +41,7 @@ class Move:
         self.old, self.new = (KubeClient.for_kubeconfig(each.kubeconfig()) for each in clusters)
         self.ledger = Ledger(self.new, self.namespace)
         source = {"export": str(self.file), "context": "sandbox", "wait_minutes": 2}
-        self.settings = {"source": source, "volumes": {"manual": "*"}}
+        self.settings = {"source": source, "volumes": {"manual": "*"}, "storage": {"encryption": "none"}}
 
     def begin_with(self, bodies, pods):
         cutover.install(self.old, self.namespace, bodies)

@@ -73,7 +73,7 @@ class TestWorkloadsAlone:
     @pytest.fixture(scope="class")
     @classmethod
     def stack(cls, new_stack, pair, began):
-        settings = {"source": {"export": "export.json", "context": CONTEXT}}
+        settings = {"source": {"export": "export.json", "context": CONTEXT}, "storage": {"encryption": "none"}}
         stack = new_stack("alone", settings, program=ALONE)
         keys = {f"volumes.bucket.{key}": pair.bucket[key] for key in ("access_key", "secret_key")}
         stack.set({"volumes": {"bucket": {key: pair.bucket[key] for key in ("endpoint", "name")}}}, keys)

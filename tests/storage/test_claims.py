@@ -93,7 +93,8 @@ def test_a_renamed_namespace_keeps_the_source_of_its_data():
 def test_an_encrypted_class_that_happens_to_be_named_shared_is_still_blocked():
     source_class = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": "shared"}}
     source_class |= {"provisioner": "efs.csi.aws.com", "mountOptions": ["tls"]}
-    assert [each.rule for each in plan_of([source_class, stateful_set("shared")], "eks").blockers] == ["claim-template"]
+    plan = plan_of([source_class, stateful_set("shared")], "eks", {"storage": {"encryption": "destination"}})
+    assert [each.rule for each in plan.blockers] == ["volume-encryption"]
 
 
 def test_a_transform_maps_a_template_and_blocks_where_it_would_have_to_add_a_class():

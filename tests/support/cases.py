@@ -36,7 +36,9 @@ def plan_case(case, **settings):
 def plan_export(export, case, **settings):
     cloud = case.partition("/")[0]
     provider = None if cloud in ("placeholders", "examples") else cloud
-    return make_plan(export, parse_settings(merge({"source": {"provider": provider}}, settings)))
+    return make_plan(
+        export, parse_settings(merge({"source": {"provider": provider}, "storage": {"encryption": "none"}}, settings))
+    )
 
 
 def accepting(plan):

@@ -15,8 +15,10 @@ def inline(bodies):
 
 
 def plan_of(objects, provider=None, settings=None, **options):
-    """Plan a file's text, or objects that name their namespaces. The phase is `live` unless the settings say."""
-    values = merge({"phase": "live", "source": {"provider": provider}}, settings or {})
+    """Plan a file's text, or objects that name their namespaces. The defaults are `live`, on plain volumes."""
+    values = merge(
+        {"phase": "live", "source": {"provider": provider}, "storage": {"encryption": "none"}}, settings or {}
+    )
     export = read_export(["-"], stdin=io.BytesIO(objects.encode())) if isinstance(objects, str) else inline(objects)
     return make_plan(export, parse_settings(values), **options)
 

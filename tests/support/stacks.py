@@ -23,7 +23,8 @@ SMALL = {
         "api_allowed_cidrs": ["198.51.100.7/32"],
         "wait_minutes": 4,
         "pools": [{"name": "workers", "count": 1}],
-    }
+    },
+    "storage": {"encryption": "none"},
 }
 
 

@@ -1,6 +1,6 @@
 """Claims and their classes."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StringConstraints
 
@@ -28,5 +28,10 @@ class StorageSettings(Model):
     """A claim, as `namespace/name` with `*`, and its size in GiB. The longest matching pattern counts."""
     keep: OneOrMore[Text] = []
     """PersistentVolumes, such as NFS exports, that stay where they are and are mounted from the new cluster."""
+    encryption: Literal["destination", "none"] | None = None
+    """`destination` states that the new volumes are encrypted at rest. `none` accepts plain volumes.
+
+    Unless it is set, no data is written to a volume that was, or may have been, encrypted at the source.
+    """
     encrypted_volume_type: Text | None = None
-    """A Cinder type that encrypts, for disks that were encrypted at the source. Without one they are blocked."""
+    """A Cinder type that encrypts, for disks whose class asks for encryption. Other disks get `cloud.volume_type`."""

@@ -15,6 +15,16 @@ class Nature(Enum):
     UNKNOWN = auto()
 
 
+class AtRest(Enum):
+    """Whether a driver's volumes are encrypted at rest."""
+
+    ALWAYS = auto()
+    ON_REQUEST = auto()
+    """Only when the class asks for it."""
+    UNKNOWN = auto()
+    """Decided where an export does not reach, such as in an AWS account's defaults."""
+
+
 @dataclass(frozen=True)
 class Driver:
     """Parameters and attributes are written in lower case, since drivers ignore their case."""
@@ -25,8 +35,13 @@ class Driver:
     """Provisioners and CSI drivers."""
     fields: tuple[str, ...] = ()
     """In-tree volume types, such as `azureDisk`."""
+    at_rest: AtRest = AtRest.UNKNOWN
     encryption: tuple[str, ...] = ()
-    """Parameters or mount options that ask for encryption."""
+    """Parameters that ask for encryption at rest, under the cloud's keys."""
+    own_keys: tuple[str, ...] = ()
+    """Parameters that ask for encryption at rest, under a key or passphrase that the customer holds."""
+    in_transit: tuple[str, ...] = ()
+    """Parameters or mount options that encrypt the traffic to the storage."""
     identifiers: tuple[str, ...] = ()
     """Attributes that name the volume, when the handle need not."""
     qualifiers: tuple[str, ...] = ()

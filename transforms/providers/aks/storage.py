@@ -1,13 +1,15 @@
 """Azure's disks, file shares and blob containers."""
 
-from resettle.transforms.tables.storage import Driver, Nature, StorageTable
+from resettle.transforms.tables.storage import AtRest, Driver, Nature, StorageTable
 
 _DISK = Driver(
     "an Azure disk",
     Nature.DISK,
     ("disk.csi.azure.com", "kubernetes.io/azure-disk"),
     fields=("azureDisk",),
-    encryption=("diskencryptionsetid", "diskencryptiontype"),
+    at_rest=AtRest.ALWAYS,
+    encryption=("diskencryptiontype",),
+    own_keys=("diskencryptionsetid",),
     identifiers=("diskuri",),
 )
 _FILES = Driver(
@@ -15,7 +17,9 @@ _FILES = Driver(
     Nature.SHARE,
     ("file.csi.azure.com", "kubernetes.io/azure-file"),
     fields=("azureFile",),
-    encryption=("requireinfraencryption", "encryptintransit"),
+    at_rest=AtRest.ALWAYS,
+    encryption=("requireinfraencryption",),
+    in_transit=("encryptintransit",),
     identifiers=("sharename",),
     qualifiers=("storageaccount", "secretname", "foldername"),
     permissive=True,
@@ -24,6 +28,7 @@ _BLOB = Driver(
     "an Azure blob container",
     Nature.BUCKET,
     ("blob.csi.azure.com", "azure/blobfuse"),
+    at_rest=AtRest.ALWAYS,
     identifiers=("containername", "container"),
     qualifiers=("storageaccount", "secretname"),
     elastic=True,

@@ -1,8 +1,13 @@
 """DigitalOcean's block storage."""
 
-from resettle.transforms.tables.storage import Driver, Nature, StorageTable
+from resettle.transforms.tables.storage import AtRest, Driver, Nature, StorageTable
 
-_VOLUME = Driver("a DigitalOcean volume", Nature.DISK, ("dobs.csi.digitalocean.com", "com.digitalocean.csi.dobs"))
+_VOLUME = Driver(
+    "a DigitalOcean volume",
+    Nature.DISK,
+    ("dobs.csi.digitalocean.com", "com.digitalocean.csi.dobs"),
+    at_rest=AtRest.ALWAYS,
+)
 
 STORAGE = StorageTable(
     drivers=(_VOLUME,),

@@ -1,20 +1,21 @@
 """EBS volumes, EFS and FSx file systems, and S3 buckets."""
 
-from resettle.transforms.tables.storage import Driver, Nature, StorageTable
+from resettle.transforms.tables.storage import AtRest, Driver, Nature, StorageTable
 
 _EBS = Driver(
     "an EBS volume",
     Nature.DISK,
     ("ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com", "kubernetes.io/aws-ebs"),
     fields=("awsElasticBlockStore",),
-    encryption=("encrypted", "kmskeyid"),
+    encryption=("encrypted",),
+    own_keys=("kmskeyid",),
     identifiers=("volumeid",),
 )
 _EFS = Driver(
     "an EFS file system",
     Nature.SHARE,
     ("efs.csi.aws.com",),
-    encryption=("tls", "encryptintransit"),
+    in_transit=("tls", "encryptintransit"),
     elastic=True,
     permissive=True,
 )
@@ -28,6 +29,7 @@ STORAGE = StorageTable(
             "an S3 bucket",
             Nature.BUCKET,
             ("s3.csi.aws.com",),
+            at_rest=AtRest.ALWAYS,
             identifiers=("bucketname",),
             qualifiers=("prefix",),
             elastic=True,

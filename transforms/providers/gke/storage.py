@@ -1,22 +1,29 @@
 """Persistent disks, Filestore and Cloud Storage buckets."""
 
-from resettle.transforms.tables.storage import Driver, Nature, StorageTable
+from resettle.transforms.tables.storage import AtRest, Driver, Nature, StorageTable
 
 _DISK = Driver(
     "a Google persistent disk",
     Nature.DISK,
     ("pd.csi.storage.gke.io", "kubernetes.io/gce-pd"),
     fields=("gcePersistentDisk",),
-    encryption=("disk-encryption-kms-key", "enable-confidential-storage"),
+    at_rest=AtRest.ALWAYS,
+    encryption=("enable-confidential-storage",),
+    own_keys=("disk-encryption-kms-key",),
     identifiers=("pdname",),
 )
 _FILESTORE = Driver(
-    "a Filestore share", Nature.SHARE, ("filestore.csi.storage.gke.io",), encryption=("instance-encryption-kms-key",)
+    "a Filestore share",
+    Nature.SHARE,
+    ("filestore.csi.storage.gke.io",),
+    at_rest=AtRest.ALWAYS,
+    own_keys=("instance-encryption-kms-key",),
 )
 _BUCKET = Driver(
     "a Cloud Storage bucket",
     Nature.BUCKET,
     ("gcsfuse.csi.storage.gke.io",),
+    at_rest=AtRest.ALWAYS,
     identifiers=("bucketname",),
     qualifiers=("only-dir",),
     elastic=True,

@@ -1,13 +1,14 @@
 """Hetzner Cloud volumes."""
 
-from resettle.transforms.tables.storage import Driver, Nature, StorageTable
+from resettle.transforms.tables.storage import AtRest, Driver, Nature, StorageTable
 
 # The Secret that the node plugin is given holds the LUKS passphrase.
 _VOLUME = Driver(
     "a Hetzner volume",
     Nature.DISK,
     ("csi.hetzner.cloud",),
-    encryption=("csi.storage.k8s.io/node-publish-secret-name", "nodepublishsecretref"),
+    at_rest=AtRest.ON_REQUEST,
+    own_keys=("csi.storage.k8s.io/node-publish-secret-name", "nodepublishsecretref"),
 )
 
 # No default class: on k3s it may as well be local-path.

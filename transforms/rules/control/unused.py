@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from resettle.transforms.context import Context
 from resettle.transforms.findings import Severity
 from resettle.transforms.rule import Stage, inventory_rule
+from resettle.transforms.rules.storage.encryption import waives_encryption
 from resettle.transforms.selection import accepts, home_of, matches
 from resettle.transforms.settings.control import Selector
 from resettle.transforms.settings.errors import did_you_mean
 
 
-@inventory_rule("unused-setting", stage=Stage.REVIEW)
+@inventory_rule("unused-setting", stage=Stage.REVIEW, after=["volume-encryption"])
 def report_unused(ctx: Context) -> None:
     """A selector, patch, new name or acceptance that matches nothing is reported.
 
@@ -66,6 +67,6 @@ def _renames(ctx: Context) -> Iterator[str]:
 def _acceptances(ctx: Context) -> Iterator[str]:
     blockers = [each for each in ctx.findings if each.severity is Severity.BLOCKER]
     for index, acceptance in enumerate(ctx.settings.accept):
-        if not any(accepts(acceptance, each) for each in blockers):
+        if not any(accepts(acceptance, each) for each in blockers) and not waives_encryption(acceptance, ctx):
             others = did_you_mean(acceptance.object, [each.object for each in blockers if each.rule == acceptance.rule])
             yield f'accept[{index}]: the rule "{acceptance.rule}" does not block {acceptance.object}.{others}'

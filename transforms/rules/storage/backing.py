@@ -32,8 +32,12 @@ class Backing:
 
     @property
     def encryption(self) -> list[str]:
-        """The options that asked for it."""
-        return [key for key in self.driver.encryption if self.options.get(key, "").lower() not in ("", "false")]
+        """The options that asked for encryption of any kind."""
+        return self.asked((*self.driver.encryption, *self.driver.own_keys, *self.driver.in_transit))
+
+    def asked(self, options: tuple[str, ...]) -> list[str]:
+        """Those of the options that are switched on."""
+        return [key for key in options if self.options.get(key, "").lower() not in ("", "false")]
 
     @property
     def location(self) -> tuple[str, ...]:

@@ -61,8 +61,8 @@ def map_class(claim: Manifest, ctx: Context) -> None:
     """A disk becomes a Cinder volume, and whatever was shared gets the shared class.
 
     The volume's driver, or its class's provisioner, decides; then the access mode; last the class's name. Cinder
-    attaches to one node, yet binds a ReadWriteMany claim and fails only later. xfs is kept. Buckets, raw disks on
-    several nodes, and encryption that the new class lacks are blocked.
+    attaches to one node, yet binds a ReadWriteMany claim and fails only later. xfs is kept. Buckets, and raw
+    disks on several nodes, are blocked.
     """
     if stays_bound(claim, ctx):
         volume = volume_of(claim, ctx)

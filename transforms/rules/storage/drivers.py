@@ -25,7 +25,8 @@ HOST_PATH = Driver(
     elastic=True,
     permissive=True,
 )
-_LONGHORN = Driver("a Longhorn volume", Nature.DISK, ("driver.longhorn.io",), encryption=("encrypted",))
+_LONGHORN = Driver("a Longhorn volume", Nature.DISK, ("driver.longhorn.io",), own_keys=("encrypted",))
+SHARED = Driver("a shared volume", Nature.SHARE, ())
 UNKNOWN = Driver("storage of an unknown kind", Nature.UNKNOWN, ())
 
 _COMMON = (
@@ -46,7 +47,7 @@ _COMMON = (
         "an SMB share",
         Nature.SHARE,
         ("smb.csi.k8s.io", "microsoft.com/smb"),
-        encryption=("seal",),
+        in_transit=("seal",),
         identifiers=("source",),
         qualifiers=("subdir",),
         elastic=True,
@@ -57,7 +58,7 @@ _COMMON = (
 _COMMON_CLASSES = {
     BLOCK_CLASS: CINDER,
     f"{BLOCK_CLASS}-*": CINDER,
-    SHARED_CLASS: Driver("a shared volume", Nature.SHARE, ()),
+    SHARED_CLASS: SHARED,
     "local-path": HOST_PATH,
     "longhorn": _LONGHORN,
     "nfs": NFS,

@@ -1,13 +1,31 @@
 """Chooses the destination's class for a claim."""
 
+from typing import NamedTuple
+
 from resettle.transforms.context import Context
 from resettle.transforms.destination import BLOCK_CLASS, CINDER_DRIVER, SHARED_CLASS
+from resettle.transforms.manifest import Manifest
 from resettle.transforms.rules.storage.backing import Backing
 from resettle.transforms.rules.storage.drivers import CINDER
 from resettle.transforms.tables.storage import Nature
 from resettle.transforms.tree import Json, dig
 
 _MANY_NODES = {"ReadWriteMany", "ReadOnlyMany"}
+ENCRYPTED_CLASS = f"{BLOCK_CLASS}-encrypted"
+
+
+class Placement(NamedTuple):
+    """Storage that an object asks for, which a rule has given a class of the destination."""
+
+    owner: Manifest
+    rule: str
+    backing: Backing
+    target: str
+
+
+def placements(_: Context) -> list[Placement]:
+    """`place` fills it."""
+    return []
 
 
 def is_cinder(name: str | None, ctx: Context) -> bool:
@@ -44,8 +62,8 @@ def place(spec: Json, backing: Backing, what: str, ctx: Context) -> str:
             "Accept this finding to copy the bucket's files to a shared volume, which no longer follows the bucket. "
             "Or have the application use the object store's API, and exclude the claim.",
         )
-    if backing.encryption and (mapped != backing.class_name or is_ours(target, ctx)):
-        _check_encryption(backing, what, target, ctx)
+    if ctx.subject and (mapped != backing.class_name or is_ours(target, ctx)):
+        ctx.analysis(placements).append(Placement(ctx.subject, ctx.rule, backing, target))
     if target == SHARED_CLASS:
         ctx.need_addon("csi-driver-nfs")
     elif target.startswith(f"{BLOCK_CLASS}-") and target != backing.class_name and not mapped:
@@ -57,7 +75,7 @@ def _disk_class(backing: Backing, ctx: Context) -> str:
     if backing.driver is CINDER and is_cinder(backing.class_name, ctx):
         return backing.class_name
     encrypted = backing.encryption and ctx.settings.storage.encrypted_volume_type
-    return BLOCK_CLASS + ("-encrypted" if encrypted else "") + ("-xfs" if backing.xfs else "")
+    return (ENCRYPTED_CLASS if encrypted else BLOCK_CLASS) + ("-xfs" if backing.xfs else "")
 
 
 def _refuse_many_nodes(spec: Json, what: str, target: str, ctx: Context) -> None:
@@ -74,23 +92,6 @@ def _refuse_many_nodes(spec: Json, what: str, target: str, ctx: Context) -> None
         )
     if "accessModes" in spec:
         spec["accessModes"] = ["ReadWriteOnce"]
-
-
-def _check_encryption(backing: Backing, what: str, target: str, ctx: Context) -> None:
-    was = f"{what} was encrypted (by the option {' and '.join(backing.encryption)})"
-    if target in (BLOCK_CLASS, f"{BLOCK_CLASS}-xfs"):
-        ctx.block(
-            f"{was}, and nothing shows that {target} is.",
-            "Name a Cinder type that encrypts in storage.encrypted_volume_type "
-            "(`openstack volume type list --encryption-type`), or accept this finding.",
-        )
-    elif target == SHARED_CLASS:
-        ctx.block(
-            f"{was}, and the class {target} is plain NFS.",
-            "Map its class in storage.classes to one that encrypts, or accept this finding.",
-        )
-    else:
-        ctx.action(f"{was}, and now uses {target}. The old key does not move.", "Check that the new class encrypts.")
 
 
 def _add_class(name: str, what: str, ctx: Context) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 from resettle.components.recovery import kubernetes, openstack
 from resettle.components.recovery.leftover import Leftover, Pending
 from resettle.transforms.errors import ResettleError
+from resettle.transforms.tree import Json
 
 # No creation takes longer, so anything older is not of the interrupted run.
 _LONGEST_CREATION = timedelta(hours=2)
@@ -26,7 +27,9 @@ class Recovery:
         self.leftovers: list[Leftover] = []
         self.unchecked: list[str] = []
         state = _revealed(json.loads(self._pulumi("stack", "export", "--show-secrets"))["deployment"])
-        resources = state.get("resources") or []
+        self.resources: list[Json] = state.get("resources") or []
+        """As `pulumi stack export` gives them, with their secrets in plain text."""
+        resources = self.resources
         providers = {f"{each['urn']}::{each.get('id')}": each.get("inputs") or {} for each in resources}
         for operation in state.get("pending_operations") or ():
             resource = operation["resource"]

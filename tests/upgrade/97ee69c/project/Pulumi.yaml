@@ -1,0 +1,2 @@
+name: resettle
+runtime: python

@@ -1,0 +1,54 @@
+"""Records what a release stores. Run it with that release's own Python, as README.md in this folder shows."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+from upgrade import changes, stacks
+
+import resettle.components
+from resettle.transforms.settings.stack_file import read_stack
+
+
+def installed_commit():
+    """The commit of the checkout that `resettle` is imported from, which must have no changes."""
+    checkout = Path(resettle.components.__file__).resolve().parent
+
+    def git(*arguments):
+        return subprocess.run(["git", *arguments], cwd=checkout, check=True, capture_output=True, text=True).stdout
+
+    if git("status", "--porcelain"):
+        sys.exit(f"The checkout of {checkout} has changes. Record from a clean checkout of the release.")
+    return git("rev-parse", "HEAD")[:7]
+
+
+def write(release, name, content):
+    file = release / name
+    file.parent.mkdir(parents=True, exist_ok=True)
+    # Through JSON, so that the file has no anchors.
+    text = yaml.safe_dump(json.loads(json.dumps(content)), sort_keys=False, default_flow_style=None, width=1000)
+    file.write_text(f"# Recorded from {release.name} by tests/upgrade/record.py. Do not edit.\n{text}")
+    print(file)
+
+
+def record_stacks(release):
+    for stack in stacks.stacks_of(release):
+        by_phase, state = {}, {}
+        for phase in stacks.PHASES:
+            found = stacks.preview(release, stack, {"phase": phase}, state)
+            by_phase[phase] = state = {urn: changes.essentials(urn, each) for urn, each in found.items()}
+        write(release, f"resources/{stack}.yaml", list(stacks.entries(by_phase)))
+        write(release, f"settings/{stack}.yaml", read_stack(stack, folder=release / "project").model_dump(mode="json"))
+
+
+def main():
+    release = stacks.HERE / installed_commit()
+    if release not in stacks.RELEASES:
+        sys.exit(f"There is no {release / 'project'}. Copy the last release's, and add what is new.")
+    record_stacks(release)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,7 +1,6 @@
 """Reads a stack's settings inside a Pulumi program."""
 
-import json
-from typing import Any
+from pathlib import Path
 
 import pulumi
 from pydantic import BaseModel, SecretStr
@@ -9,18 +8,22 @@ from pydantic import BaseModel, SecretStr
 from resettle.components.base import plainly
 from resettle.transforms.errors import SettingsError
 from resettle.transforms.settings import Settings, parse_settings
-
-NAMESPACE = "resettle:"
+from resettle.transforms.settings.errors import refusal
+from resettle.transforms.settings.stack_file import check_stack_files, unpacked
+from resettle.transforms.settings.stray_keys import NAMESPACE, in_config
 
 
 @plainly()
 def stack_settings() -> Settings:
-    """The keys under `resettle:`, whatever the project is called."""
+    """The keys under `resettle:`, whatever the project is called. A setting that is written elsewhere is an error."""
+    check_stack_files(pulumi.get_stack(), Path(pulumi.get_root_directory() or "."))
     config = pulumi.runtime.config
-    given = {
-        key: text for key, text in (config.get_config_env() | config.CONFIG.get()).items() if key.startswith(NAMESPACE)
-    }
-    settings = parse_settings({key.removeprefix(NAMESPACE): _value(text) for key, text in given.items()})
+    every = {key: unpacked(key, text) for key, text in (config.get_config_env() | config.CONFIG.get()).items()}
+    # An environment or `--config` may have added keys that no file shows.
+    if strays := list(in_config(every, pulumi.get_project())):
+        raise refusal(strays)
+    given = {key: value for key, value in every.items() if key.startswith(NAMESPACE)}
+    settings = parse_settings({key.removeprefix(NAMESPACE): value for key, value in given.items()})
     for key in given:
         encrypted = config.is_config_secret(key) or key in config.get_config_secret_keys_env()
         if not encrypted and _holds_secret(getattr(settings, key.removeprefix(NAMESPACE))):
@@ -29,14 +32,6 @@ def stack_settings() -> Settings:
                 f"and set it with `pulumi config set --secret --path '{key}.…'`."
             )
     return settings
-
-
-def _value(text: Any) -> Any:
-    """Pulumi hands over mappings and lists as JSON, and scalars as text."""
-    try:
-        return json.loads(text) if isinstance(text, str) and text.startswith(("{", "[")) else text
-    except ValueError:
-        return text
 
 
 def _holds_secret(value: object) -> bool:

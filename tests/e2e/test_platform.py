@@ -185,6 +185,7 @@ def test_live_releases_the_holds_and_a_new_nfs_server_keeps_the_volume(stack, bu
     assert values(stack, "external-dns")["extraArgs"]["dry-run"] is True
     volume = stack.cloud.block_storage.find_volume("addons-nfs")
     stack.kubectl("create", "configmap", "users-own", "--namespace", "monitoring")
+    del stack.settings["addons"]["loki"]["values"]
     off = {name: {"enabled": False} for name in ("kube-prometheus-stack", "loki", "alloy")}
     stack.set({"phase": "live", "addons": off, "platform": {"shared": {"generation": 2}}})
     changes = stack.up().changes

@@ -74,6 +74,12 @@ def cinder_values(cluster: str, restart_mark: object) -> Json:
     }
 
 
+def installed_charts(settings: Settings) -> list[str]:
+    if settings.cluster.kind == "magnum":
+        return [AUTOSCALER] if any(pool.autoscale for pool in settings.cluster.pools) else []
+    return [CLOUD_CONTROLLER, CINDER_CSI, *(chart for chart, _, _ in cni_charts(settings))]
+
+
 def cni_charts(settings: Settings) -> list[tuple[str, str, Json]]:
     """Chart, namespace and values, in order. RKE2 and Magnum bring their own CNI."""
     if settings.cluster.kind != "k3s":

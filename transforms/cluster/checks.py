@@ -4,8 +4,9 @@ from ipaddress import IPv4Address, IPv4Network
 from itertools import combinations
 
 from resettle.transforms.charts import chart_for
-from resettle.transforms.cluster import charts
+from resettle.transforms.cluster.charts import installed_charts
 from resettle.transforms.cluster.config import config_problems
+from resettle.transforms.cluster.ignored import ignored_by_cluster
 from resettle.transforms.cluster.nodes import all_nodes
 from resettle.transforms.cluster.releases import release_of
 from resettle.transforms.errors import SettingsError
@@ -20,6 +21,7 @@ _LAST_UNSUPPORTED_MINOR = 32
 def settings_problems(settings: Settings) -> list[str]:
     cluster = settings.cluster
     problems = [*_range_problems(settings), *_generation_problems(settings), *config_problems(cluster)]
+    problems += [message for _, message in ignored_by_cluster(settings)]
     if not cluster.api_allowed_cidrs:
         problems.append(
             "cluster.api_allowed_cidrs: say who may reach the Kubernetes API, such as [198.51.100.7/32]. "
@@ -27,7 +29,7 @@ def settings_problems(settings: Settings) -> list[str]:
         )
     if cluster.kind == "magnum":
         problems += _magnum_problems(settings)
-    for chart in _charts(settings):
+    for chart in installed_charts(settings):
         try:
             chart_for(chart, cluster.minor, settings.addons[chart].version if chart in settings.addons else None)
         except SettingsError as error:
@@ -50,12 +52,6 @@ def settings_warnings(settings: Settings) -> list[str]:
     if cluster.cni == "flannel":
         warnings.append("Flannel enforces no NetworkPolicy: every pod can reach every other.")
     return warnings
-
-
-def _charts(settings: Settings) -> list[str]:
-    if settings.cluster.kind == "magnum":
-        return [charts.AUTOSCALER] if any(pool.autoscale for pool in settings.cluster.pools) else []
-    return [charts.CLOUD_CONTROLLER, charts.CINDER_CSI, *(chart for chart, _, _ in charts.cni_charts(settings))]
 
 
 def _range_problems(settings: Settings) -> list[str]:

@@ -79,8 +79,8 @@ def how_to_accept(example: Finding) -> list[str]:
         "  Fix each blocker, leave its object out (workloads.exclude), or accept it in the stack's settings.",
         "  An accepted object is applied without the thing that the blocker names:",
         "",
-        "    resettle:accept:",
-        f"      - rule: {example.rule}",
-        f"        object: {json.dumps(example.object)}",
-        "        reason: ''  # why that is safe",
+        "  resettle:accept:",
+        f"    - rule: {example.rule}",
+        f"      object: {json.dumps(example.object)}",
+        "      reason: ''  # why that is safe",
     ]

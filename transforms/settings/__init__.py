@@ -5,15 +5,15 @@ from typing import Any, Literal
 
 from pydantic import Field, SecretStr, ValidationError
 
-from resettle.transforms.errors import SettingsError
 from resettle.transforms.settings.addons import AddonSettings, ChartSettings
 from resettle.transforms.settings.base import Model, Name
 from resettle.transforms.settings.cloud import CloudSettings, NetworkSettings
 from resettle.transforms.settings.cluster import ClusterSettings
 from resettle.transforms.settings.control import Acceptance, RuleSettings, WorkloadSettings
-from resettle.transforms.settings.errors import SettingPath, explain
+from resettle.transforms.settings.errors import SettingPath, explain, refusal
 from resettle.transforms.settings.holds import HoldSettings
 from resettle.transforms.settings.identity import IdentitySettings
+from resettle.transforms.settings.ignored import ignored_settings
 from resettle.transforms.settings.images import ImageSettings
 from resettle.transforms.settings.ingress import IngressSettings
 from resettle.transforms.settings.pipelines import PipelineSettings
@@ -67,7 +67,9 @@ class Settings(Model):
 def parse_settings(values: Mapping[str, Any], locate: Callable[[SettingPath], str] | None = None) -> Settings:
     """Validate plain data, reporting every problem at once. `locate` gives a path's file and line."""
     try:
-        return Settings.model_validate(values)
+        settings = Settings.model_validate(values)
     except ValidationError as error:
-        problems = [(f"{locate(each['loc'])}: " if locate else "") + explain(Settings, each) for each in error.errors()]
-        raise SettingsError("These settings cannot be used:\n  " + "\n  ".join(problems)) from None
+        raise refusal(((each["loc"], explain(Settings, each)) for each in error.errors()), locate) from None
+    if ignored := ignored_settings(settings):
+        raise refusal(ignored, locate)
+    return settings

@@ -2,13 +2,17 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, get_args
 
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
+from resettle.transforms.errors import SettingsError
+
 SettingPath = tuple[str | int, ...]
+Problem = tuple[SettingPath, str]
+"""The keys that lead to a setting, and the message that says what is wrong with it."""
 
 ENCRYPTED = "(encrypted)"
 """Stands for a value that only Pulumi can decrypt."""
@@ -49,6 +53,12 @@ def explain(root: type[BaseModel], error: ErrorDetails) -> str:
     return f"{dotted(path)}: {cause}" if path else cause
 
 
+def refusal(problems: Iterable[Problem], locate: Callable[[SettingPath], str] | None = None) -> SettingsError:
+    """One error for all problems. `locate` gives a path's file and line."""
+    lines = [f"{locate(path)}: {message}" if locate else message for path, message in problems]
+    return SettingsError("These settings cannot be used:\n  " + "\n  ".join(lines))
+
+
 def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
@@ -56,11 +66,12 @@ def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
         yield from models_in(argument)
 
 
-def _paths(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, str]]:
+def every_setting(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each setting's own name, and its whole path."""
     for name, field in model.model_fields.items():
         yield name, prefix + name
         for inner in models_in(field.annotation):
-            yield from _paths(inner, f"{prefix}{name}.")
+            yield from every_setting(inner, f"{prefix}{name}.")
 
 
 def _nearest(root: type[BaseModel], path: SettingPath) -> str:
@@ -69,8 +80,10 @@ def _nearest(root: type[BaseModel], path: SettingPath) -> str:
         if isinstance(step, str) and step in model.model_fields:
             model = next(models_in(model.model_fields[step].annotation), model)
     word = str(path[-1])
+    if word.partition(".")[0] in model.model_fields:
+        return " A key cannot hold a path: nest the names, or give `pulumi config set` the option --path."
     # A key in a list's item is about that item, so a setting of that name elsewhere is not what was meant.
     in_item = any(isinstance(step, int) for step in path)
-    if not in_item and (elsewhere := [where for name, where in _paths(root) if name == word]):
+    if not in_item and (elsewhere := [where for name, where in every_setting(root) if name == word]):
         return f' Did you mean "{elsewhere[0]}"?'
     return did_you_mean(word, model.model_fields) or f" Valid here: {', '.join(model.model_fields)}."

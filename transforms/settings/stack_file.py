@@ -2,18 +2,24 @@
 
 import json
 import re
+from collections import Counter
 from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
+from resettle.transforms.cluster.ignored import ignored_by_cluster
 from resettle.transforms.errors import SettingsError
+from resettle.transforms.reading import limits
 from resettle.transforms.settings import Settings, parse_settings
-from resettle.transforms.settings.errors import ENCRYPTED, SettingPath, did_you_mean
+from resettle.transforms.settings.errors import ENCRYPTED, SettingPath, did_you_mean, refusal
+from resettle.transforms.settings.stray_keys import NAMESPACE, in_config, outside_config, outside_project_config
 from resettle.transforms.tree import Json, dig, merge
 
-NAMESPACE = "resettle:"
+_MOST_VALUES = 200_000
+"""At one depth of a file, with its aliases expanded."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -29,6 +35,13 @@ class _Loader(yaml.SafeLoader):
                 key.tag = "tag:yaml.org,2002:str"
         return super().construct_mapping(node, deep)
 
+    def scan_to_next_token(self) -> None:
+        """Pulumi allows a tab after a key or a value, where PyYAML allows only spaces."""
+        super().scan_to_next_token()  # type: ignore[no-untyped-call]
+        while self.peek() == "\t" and (self.flow_level or not self.allow_simple_key):
+            self.forward()
+            super().scan_to_next_token()  # type: ignore[no-untyped-call]
+
     def resolve(self, kind: type[yaml.Node], value: str, implicit: tuple[bool, bool]) -> str:
         tag: str = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
         name = tag.rpartition(":")[2]
@@ -40,45 +53,83 @@ class _Loader(yaml.SafeLoader):
         return "tag:yaml.org,2002:str" if text else tag
 
 
+class _File(NamedTuple):
+    path: Path
+    document: Json
+    root: yaml.Node | None
+
+    @property
+    def config(self) -> Json:
+        config = self.document.get("config") or {}
+        if not isinstance(config, dict):
+            raise SettingsError(f"{self.path}: `config` must be a mapping of names to values.")
+        return {key: unpacked(key, value) for key, value in config.items()}
+
+
 def read_stack(stack: str | None, overrides: Json | None = None, folder: Path = Path()) -> Settings:
     """The settings of `Pulumi.<stack>.yaml` over the project's own, or the defaults when no stack is named."""
     if stack is None:
         return parse_settings(overrides or {})
-    project_file, project = folder / "Pulumi.yaml", _project(folder)
-    own_project = project.get("name", "resettle") == "resettle"
-    file = _stack_file(stack_folder(folder), stack.rpartition("/")[2])
-    document, root = _load(file)
-    if document.get("environment"):
-        raise SettingsError(f"{file} imports an environment, which only Pulumi can open. Use `pulumi preview`.")
-    inherited = {key: _project_value(value) for key, value in _ours(project, own_project, project_file).items()}
-    values = _decrypted(inherited | _ours(document, own_project, file))
-    return parse_settings(merge(values, overrides or {}), lambda path: _locate(file, root, path, overrides))
+    project, name = _project(folder), stack.rpartition("/")[2]
+    stacks = _stack_folder(project)
+    if (path := _one_file(stacks, f"Pulumi.{name}")) is None:
+        others = [each.name[7:].rpartition(".")[0] for each in sorted(stacks.glob("Pulumi.*.y*ml"))]
+        raise SettingsError(f"There is no {stacks / f'Pulumi.{name}.yaml'}.{did_you_mean(name, others)}")
+    file = _load(path)
+    if file.document.get("environment"):
+        raise SettingsError(f"{path} imports an environment, which only Pulumi can open. Use `pulumi preview`.")
+    _refuse_strays(project, file)
+    inherited = {key: _project_value(value) for key, value in _ours(project, project).items()}
+    values = _decrypted(inherited | _ours(file, project))
+
+    def locate(setting: SettingPath) -> str:
+        overridden = dig(overrides, *map(str, setting))
+        given = overridden is not None and not isinstance(overridden, dict)
+        return "command line" if given else _locate(file, ("config", *setting))
+
+    settings = parse_settings(merge(values, overrides or {}), locate)
+    if ignored := ignored_by_cluster(settings):
+        raise refusal(ignored, locate)
+    return settings
+
+
+def check_stack_files(stack: str, folder: Path) -> None:
+    """For a Pulumi program, which is not told of the keys that Pulumi has passed over."""
+    project = _project(folder)
+    if path := _one_file(_stack_folder(project), f"Pulumi.{stack}"):
+        _refuse_strays(project, _load(path))
 
 
 def stack_folder(folder: Path = Path()) -> Path:
     """Where a project keeps its stack files."""
-    return folder / str(_project(folder).get("stackConfigDir", ""))
+    return _stack_folder(_project(folder))
 
 
-def _project(folder: Path) -> Json:
-    file = folder / "Pulumi.yaml"
-    return _load(file)[0] if file.is_file() else {}
+def _stack_folder(project: _File) -> Path:
+    return project.path.parent / str(project.document.get("stackConfigDir", ""))
 
 
-def _stack_file(folder: Path, stack: str) -> Path:
-    files = {file.name[7:].rpartition(".")[0]: file for file in sorted(folder.glob("Pulumi.*.y*ml"))}
-    if stack not in files:
-        raise SettingsError(f"There is no {folder / f'Pulumi.{stack}.yaml'}.{did_you_mean(stack, files)}")
-    return files[stack]
+def _project(folder: Path) -> _File:
+    path = _one_file(folder, "Pulumi")
+    return _load(path) if path else _File(folder / "Pulumi.yaml", {}, None)
 
 
-def _load(file: Path) -> tuple[Json, yaml.Node | None]:
+def _one_file(folder: Path, stem: str) -> Path | None:
+    found = [path for ending in ("yaml", "yml") if (path := folder / f"{stem}.{ending}").is_file()]
+    if len(found) > 1:
+        raise SettingsError(f"Pulumi reads only one of {found[0]} and {found[1]}. Merge them into the first.")
+    return found[0] if found else None
+
+
+def _load(file: Path) -> _File:
     try:
         loader = _Loader(file.read_bytes())
         root = loader.get_single_node()
         document = loader.construct_document(root) if root else {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if error.problem == "but found another document":
+            raise SettingsError(f"{file}:{line}: Pulumi ignores all that follows this `---`. Remove it.") from None
         # A password that starts with * or ! is read as an alias or a tag, which the parser then quotes.
         problem = re.sub(r" '(?![:,\]}]')[^<].+'$", "", error.problem or "")
         raise SettingsError(f"{file}:{line}: not valid YAML: {problem}.") from None
@@ -86,26 +137,56 @@ def _load(file: Path) -> tuple[Json, yaml.Node | None]:
         raise SettingsError(f"{file}: cannot be read as text ({type(error).__name__}).") from None
     if not isinstance(document, dict):
         raise SettingsError(f"{file}:1: a Pulumi file is a mapping, with the settings under `config`.")
-    return document, root
+    _refuse_endless(file, document)
+    return _File(file, document, root)
 
 
-def _ours(document: Json, own_project: bool, file: Path) -> Json:
+def _refuse_endless(file: Path, document: Json) -> None:
+    level: list[Any] = [document]
+    for _ in range(limits.DEPTH):
+        inner = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        level = list(islice(chain.from_iterable(inner), _MOST_VALUES))
+        if not level:
+            return
+        if len(level) == _MOST_VALUES:
+            break
+    raise SettingsError(f"{file}: this file is too deep or too large. Does a YAML alias refer to its own anchor?")
+
+
+def _refuse_strays(project: _File, stack: _File) -> None:
+    lines = []
+    for file, outside in ((project, outside_project_config), (stack, outside_config)):
+        inside = [(("config", *path), message) for path, message in in_config(file.config, _name(project))]
+        lines += [(path, f"{_locate(file, path)}: {message}") for path, message in (*outside(file.document), *inside)]
+    if lines:
+        raise refusal(lines)
+
+
+def _name(project: _File) -> str:
+    return str(project.document.get("name", "resettle"))
+
+
+def _ours(file: _File, project: _File) -> Json:
     """A key without a namespace belongs to the project."""
-    config = document.get("config") or {}
-    if not isinstance(config, dict):
-        raise SettingsError(f"{file}: `config` must be a mapping of names to values.")
     return {
-        key.removeprefix(NAMESPACE): _unpacked(value)
-        for key, value in config.items()
-        if key.startswith(NAMESPACE) or (own_project and ":" not in key)
+        key.removeprefix(NAMESPACE): value
+        for key, value in file.config.items()
+        if key.startswith(NAMESPACE) or (_name(project) == "resettle" and ":" not in key)
     }
 
 
-def _unpacked(value: Any) -> Any:
-    """`pulumi config set` without `--path` stores a mapping or a list as JSON text."""
+def unpacked(key: str, value: Any) -> Any:
+    """`pulumi config set` without `--path` stores a mapping or a list as JSON text, and a program gets all as text."""
+
+    def mapping(pairs: list[tuple[str, Any]]) -> Json:
+        twice = [name for name, count in Counter(name for name, _ in pairs).items() if count > 1]
+        if twice and key.startswith(NAMESPACE):
+            raise SettingsError(f'{key}: "{twice[0]}" is set twice.')
+        return dict(pairs)
+
     if isinstance(value, str) and value.startswith(("{", "[")):
-        with suppress(ValueError):
-            return json.loads(value)
+        with suppress(ValueError, RecursionError):
+            return json.loads(value, object_pairs_hook=mapping)
     return value
 
 
@@ -121,12 +202,9 @@ def _decrypted(value: Any) -> Any:
     return value
 
 
-def _locate(file: Path, root: yaml.Node | None, path: SettingPath, overrides: Json | None) -> str:
-    overridden = dig(overrides, *map(str, path))
-    if overridden is not None and not isinstance(overridden, dict):
-        return "command line"
-    node, line = root, 1
-    for step in ("config", *path):
+def _locate(file: _File, path: SettingPath) -> str:
+    node, line = file.root, 1
+    for step in path:
         if isinstance(node, yaml.MappingNode):
             found = [pair for pair in node.value if pair[0].value in (step, f"{NAMESPACE}{step}")]
         elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
@@ -136,4 +214,4 @@ def _locate(file: Path, root: yaml.Node | None, path: SettingPath, overrides: Js
         if not found:
             break
         line, node = found[0][0].start_mark.line + 1, found[0][1]
-    return f"{file}:{line}"
+    return f"{file.path}:{line}"

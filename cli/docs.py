@@ -1,6 +1,7 @@
 """`python -m resettle.cli.docs` writes the pages of docs/ that are made from the code."""
 
 import ast
+import importlib
 import inspect
 import json
 import re
@@ -41,7 +42,7 @@ def _rules() -> Iterator[str]:
     )
     topics: dict[str, list[Rule]] = {}
     for each in shared_rules():
-        topics.setdefault(each.module.split(".")[3].replace("_", " ").capitalize(), []).append(each)
+        topics.setdefault(_topic_of(each), []).append(each)
     topics |= {f"Provider {each.name}": each.rules for each in all_providers() if each.rules}
     yield "\n".join(f"- [{topic}](#{topic.lower().replace(' ', '-')})" for topic in topics)
     for topic, rules in topics.items():
@@ -50,6 +51,15 @@ def _rules() -> Iterator[str]:
             yield f"### {each.id}"
             yield _as_text(each.doc)
             yield f"Stage: {each.stage.name.lower()}."
+
+
+def _topic_of(rule: Rule) -> str:
+    """The `TITLE` of the nearest package around the rule's module."""
+    package = rule.module
+    while package := package.rpartition(".")[0]:
+        if title := getattr(importlib.import_module(package), "TITLE", ""):
+            return title
+    raise LookupError(f'The rule "{rule.id}" has no heading. Set TITLE in the __init__.py beside {rule.module}.')
 
 
 def _as_text(doc: str) -> str:

@@ -11,6 +11,9 @@ from resettle.transforms.manifest import Manifest
 if TYPE_CHECKING:
     from resettle.transforms.context import Context
 
+BUILT_IN_PACKAGE = "resettle.transforms"
+"""A rule that is declared in this package, or below it, is built in. Any other is the user's."""
+
 ObjectCheck = Callable[[Manifest, "Context"], None]
 InventoryCheck = Callable[["Context"], None]
 
@@ -58,7 +61,7 @@ class Rule:
 
     @property
     def built_in(self) -> bool:
-        return self.module.startswith(f"{__package__}.")
+        return self.module.startswith(f"{BUILT_IN_PACKAGE}.")
 
 
 def rule(

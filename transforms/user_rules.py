@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from resettle.transforms.errors import SettingsError
-from resettle.transforms.rule import Rule
+from resettle.transforms.rule import BUILT_IN_PACKAGE, Rule
 
 
 def load_rules(names: Iterable[str]) -> list[Rule]:
@@ -35,7 +35,8 @@ def load_rules(names: Iterable[str]) -> list[Rule]:
 
 def place_of(error: BaseException) -> str:
     """The last line of the user's own code that an error passed through, in brackets."""
-    not_theirs = (Path(__file__).parent, Path(traceback.__file__).parent)
+    built_in = importlib.import_module(BUILT_IN_PACKAGE).__path__
+    not_theirs = (*built_in, Path(traceback.__file__).parent)
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         file = Path(frame.filename)
         if file.is_file() and not any(map(file.is_relative_to, not_theirs)):

@@ -1,1 +1,3 @@
 """Add-ons, operators and deployment tools."""
+
+TITLE = "Addons"

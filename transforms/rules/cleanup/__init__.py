@@ -1,1 +1,3 @@
 """Removes what the source's servers wrote into objects."""
+
+TITLE = "Cleanup"

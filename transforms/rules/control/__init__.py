@@ -1,1 +1,3 @@
 """What the user has asked for in the settings."""
+
+TITLE = "Control"

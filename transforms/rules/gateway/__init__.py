@@ -1,1 +1,3 @@
 """The Gateway API."""
+
+TITLE = "Gateway"

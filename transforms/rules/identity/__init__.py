@@ -1,1 +1,3 @@
 """Pod identity, and the credentials that replace it."""
+
+TITLE = "Identity"

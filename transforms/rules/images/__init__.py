@@ -1,1 +1,3 @@
 """Container images, and the registries that they are pulled from."""
+
+TITLE = "Images"

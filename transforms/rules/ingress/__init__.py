@@ -1,1 +1,3 @@
 """Ingresses, and the controllers that serve them."""
+
+TITLE = "Ingress"

@@ -1,1 +1,3 @@
 """Services that are reached from outside the cluster."""
+
+TITLE = "Load balancers"

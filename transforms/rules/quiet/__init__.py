@@ -1,1 +1,3 @@
 """Differences between the clusters that no annotation reveals."""
+
+TITLE = "Quiet"

@@ -1,1 +1,3 @@
 """The DNS records that must move."""
+
+TITLE = "Records"

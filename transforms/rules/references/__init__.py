@@ -1,1 +1,3 @@
 """What the objects need and the export lacks."""
+
+TITLE = "References"

@@ -1,1 +1,3 @@
 """Secrets that were read from a vault."""
+
+TITLE = "Secret stores"

@@ -1,1 +1,3 @@
 """Claims, their classes, and where their data is."""
+
+TITLE = "Storage"

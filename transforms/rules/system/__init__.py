@@ -1,1 +1,3 @@
 """What stays behind because it belongs to Kubernetes, to the provider, or to a controller."""
+
+TITLE = "System"

@@ -1,1 +1,3 @@
 """API versions: up to the current ones, then down to what the destination serves."""
+
+TITLE = "Versions"

@@ -9,11 +9,21 @@ from resettle.transforms.findings import WHOLE_EXPORT, Finding, Severity
 from resettle.transforms.inventory import Inventory
 from resettle.transforms.manifest import Manifest, Origin
 from resettle.transforms.needs import Needs
+from resettle.transforms.plan import Restriction
 from resettle.transforms.provider import Provider
 from resettle.transforms.settings import Settings
 from resettle.transforms.tree import Json
 
 T = TypeVar("T")
+
+
+@dataclass
+class Restrictions:
+    """What the rules have held and confined so far, for the Plan's fields of the same names."""
+
+    held: dict[Manifest, Restriction] = field(default_factory=dict)
+    confined: dict[Manifest, Restriction] = field(default_factory=dict)
+    may_keep_running: list[Manifest] = field(default_factory=list)
 
 
 @dataclass
@@ -26,6 +36,7 @@ class Run:
     gaps: list[Gap]
     standalone: bool = False
     needs: Needs = field(default_factory=Needs)
+    restrictions: Restrictions = field(default_factory=Restrictions)
     findings: list[tuple[Manifest | None, Finding]] = field(default_factory=list)
     analyses: dict[Any, Any] = field(default_factory=dict)
 
@@ -55,6 +66,10 @@ class Context:
     @property
     def gaps(self) -> list[Gap]:
         return self._run.gaps
+
+    @property
+    def restrictions(self) -> Restrictions:
+        return self._run.restrictions
 
     @property
     def findings(self) -> list[Finding]:

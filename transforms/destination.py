@@ -19,7 +19,16 @@ CLUSTER_ISSUER = "letsencrypt"
 
 CONFINEMENT = "resettle-confine"
 """The NetworkPolicy, in each namespace with workloads, that keeps their traffic in the cluster before `live`."""
+EGRESS_LABEL = "resettle/egress"
+"""On pods before `live`. It tells the confinement which pods to leave out, or in `kube-system` which to take in."""
+CONFINED_ANNOTATION = "resettle/confined"
+"""On the pod templates of confined workloads. It goes away in `live`, which restarts their pods."""
 
 SERVER_TAINT = "node-role.kubernetes.io/control-plane"
 MAGNUM_POOL_LABEL = "magnum.openstack.org/nodegroup"
 WINDOWS_BUILDS = {2019: "10.0.17763", 2022: "10.0.20348"}
+
+
+def is_confinement(kind: str, name: str) -> bool:
+    """Whether an object is one of the policies that exist only before `live`. A namespace can have several."""
+    return kind in ("NetworkPolicy", "CiliumNetworkPolicy") and f"{name}-".startswith(f"{CONFINEMENT}-")

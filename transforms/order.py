@@ -2,6 +2,7 @@
 
 from enum import IntEnum, auto
 
+from resettle.transforms.destination import is_confinement
 from resettle.transforms.manifest import WORKLOADS, Manifest
 
 
@@ -47,4 +48,6 @@ _WAVES = {name: wave for wave, names in _TYPES.items() for name in names.split()
 def wave_of(type: str, manifest: Manifest) -> Wave:
     if type in WORKLOADS:
         return Wave.OPERATORS if manifest.awaited else Wave.WORKLOADS
+    if is_confinement(manifest.kind, manifest.name):
+        return Wave.ACCESS
     return _WAVES.get(type, Wave.CUSTOM)

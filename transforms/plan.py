@@ -61,6 +61,16 @@ class PlannedObject:
         return shown
 
 
+@dataclass(frozen=True, order=True)
+class Restriction:
+    """Why an object is held or confined in this phase."""
+
+    object: str
+    reason: str
+    release: str = ""
+    """The entry of `holds.release` that lifts it. Empty when none does, and the reason then says what decides."""
+
+
 @dataclass(frozen=True)
 class Plan:
     provider: str | None
@@ -72,6 +82,14 @@ class Plan:
     needs: Needs
     histories: list[History] = field(default_factory=list, repr=False, compare=False)
     """When traced: what each rule did to each object."""
+    held: list[Restriction] = field(default_factory=list)
+    """What this phase keeps idle or leaves out."""
+    confined: list[Restriction] = field(default_factory=list)
+    """What runs in this phase, and can reach nothing outside the destination."""
+    may_keep_running: list[str] = field(default_factory=list)
+    """Workloads that the freeze stops, and that show no reason not to list them in `source.keep_running`."""
+    exported: list[Json] = field(default_factory=list, repr=False, compare=False)
+    """The objects as they were exported. They hold secret values."""
 
     @property
     def changes(self) -> dict[str, list[str]]:

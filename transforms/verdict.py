@@ -22,7 +22,7 @@ def conclude(run: Run, exported: list[Manifest], adapted: set[Manifest], histori
         said[subject].append(_accepted(finding, run.settings))
     blocked = {each for each, found in said.items() if any(f.severity is Severity.BLOCKER for f in found)}
     applied = (
-        _planned(each)
+        _planned(each, confined=each in run.restrictions.confined)
         for each in run.inventory
         if not (each.dropped or each.deferred or (each.made_from or each) in blocked)
     )
@@ -38,6 +38,10 @@ def conclude(run: Run, exported: list[Manifest], adapted: set[Manifest], histori
         findings=sorted(findings, key=lambda f: (_RANK[f.severity], f.rule, f.object, f.message, f.fix)),
         needs=_sorted(run.needs),
         histories=histories,
+        exported=[each.source for each in exported],
+        held=sorted(why for each, why in run.restrictions.held.items() if not each.dropped),
+        confined=sorted(why for each, why in run.restrictions.confined.items() if not each.dropped),
+        may_keep_running=sorted(each.ref for each in run.restrictions.may_keep_running),
     )
 
 
@@ -49,11 +53,13 @@ def _accepted(finding: Finding, settings: Settings) -> Finding:
     return finding
 
 
-def _planned(manifest: Manifest) -> PlannedObject:
+def _planned(manifest: Manifest, *, confined: bool) -> PlannedObject:
+    """A confined pod may never become ready, so nothing waits for it."""
     body = manifest.body
     type = type_of(body)
     source = manifest.made_from or manifest
-    return PlannedObject(ref_of(body), type, source.ref, wave_of(type, manifest), manifest.awaited, body)
+    awaited = manifest.awaited and not confined
+    return PlannedObject(ref_of(body), type, source.ref, wave_of(type, manifest), awaited, body)
 
 
 def _outcome(manifest: Manifest, findings: list[Finding], changed: bool) -> Outcome:

@@ -53,15 +53,17 @@ def test_a_writer_is_frozen_even_if_it_is_released_or_stays_behind():
         bodies += [workload("Deployment", name, template(name, mount=mount, volumes=volumes)), service(name)]
     release = ["Deployment/shop/released", "Deployment/shop/reader"]
     found = targets(bodies, holds={"release": release}, workloads={"exclude": "Deployment/shop/excluded"})
-    assert found == ["excluded", "released"]
+    assert found == ["excluded", "reader", "released"]
+    assert targets(bodies, workloads={"exclude": "Deployment/shop/*"}) == ["excluded", "released"]
 
 
-def test_external_dns_is_stopped_velero_is_not_and_the_user_has_the_last_word():
+def test_velero_runs_on_only_as_the_mover_and_the_user_has_the_last_word():
     named = {"dns": "external-dns/external-dns", "backup": "velero/velero", "dumped": "app", "worker": "app"}
     bodies = [workload("Deployment", name, template(name, image)) for name, image in named.items()]
     bodies += [workload("Deployment", "restarter"), service("restarter")]
     source = {"stop_first": "Deployment/shop/restarter", "keep_running": "Deployment/*/dumped"}
-    assert targets(bodies, source=source) == ["restarter", "dns", "worker"]
+    assert targets(bodies, source=source) == ["restarter", "backup", "dns", "worker"]
+    assert targets(bodies, source=source, volumes={"mover": "velero"}) == ["restarter", "dns", "worker"]
 
 
 def test_a_database_may_run_on_only_if_its_claim_is_filled_by_hand():

@@ -37,8 +37,8 @@ def test_live_gives_exactly_what_the_source_had(phase):
 @pytest.mark.parametrize("phase", ["standby", "sync", "copy"])
 def test_a_hold_changes_each_object_and_unregisters_none(phase):
     held, live = objects(phase), objects("live")
-    assert held.keys() == live.keys()
-    assert [name for name in held if held[name] == live[name]] == []
+    assert held.keys() == {*live, "NetworkPolicy/default/resettle-confine"}
+    assert [name for name in live if held[name] == live[name]] == []
     assert objects(phase, list(held.values())) == held
 
 

@@ -1,12 +1,13 @@
 """A Plan, with what a cutover needs beside it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from resettle.transforms.context import Context
 from resettle.transforms.cutover.marks import Place, Target
 from resettle.transforms.cutover.targets import freeze_targets, source_claims
+from resettle.transforms.destination import CONFINED_ANNOTATION
 from resettle.transforms.engine import make_plan
 from resettle.transforms.export import Export
 from resettle.transforms.manifest import Manifest, Origin, ref_of, type_of
@@ -19,6 +20,7 @@ from resettle.transforms.rules.holds.idle import held
 from resettle.transforms.rules.holds.operator_data import keeps_data
 from resettle.transforms.selection import matches
 from resettle.transforms.settings import Phase, Settings
+from resettle.transforms.tree import dig
 
 
 @dataclass
@@ -41,7 +43,23 @@ class StackPlan:
     def plan(self) -> Plan:
         if self.settings.phase == "done":
             return Plan(None, "done", [], [], [], Needs())
-        return self._in(self.settings.phase)[0]
+        plan = self._in(self.settings.phase)[0]
+        return self._awaiting_restarts(plan) if self.settings.phase == "live" else plan
+
+    def _awaiting_restarts(self, plan: Plan) -> Plan:
+        """The workloads that were confined restart in `live`, and `up` waits for them.
+
+        They come last in their wave: Pulumi works on few resources at once, and they may need one that was held.
+        """
+        restarted = {(each.type, each.ref) for each in self._in("copy")[0].objects if _restarts(each)}
+        objects = [replace(each, awaited=True) if (each.type, each.ref) in restarted else each for each in plan.objects]
+        return replace(plan, objects=sorted(objects, key=lambda each: (each.wave, each.awaited)))
+
+    def confined(self) -> list[Place]:
+        """The workloads and custom resources whose pods this phase confines, by their names at the destination."""
+        if self.settings.phase == "done":
+            return []
+        return [Place.of(each.body) for each in self._in(self.settings.phase)[1].restrictions.confined]
 
     @property
     def final(self) -> Plan:
@@ -90,6 +108,12 @@ class StackPlan:
             plan = make_plan(self.export, self.settings.model_copy(update={"phase": phase}), [*self.rules, watcher])
             self._made[live] = plan, seen[0]
         return self._made[live]
+
+
+def _restarts(planned: PlannedObject) -> bool:
+    spec = planned.body.get("spec")
+    by_hand = dig(spec, "paused") or dig(spec, "updateStrategy", "type") == "OnDelete"
+    return bool(dig(spec, "template", "metadata", "annotations", CONFINED_ANNOTATION)) and not by_hand
 
 
 def _stub(place: Place) -> dict[str, object]:

@@ -10,14 +10,23 @@ from resettle.transforms.manifest import WORKLOADS, Manifest
 from resettle.transforms.rules.addons.catalogue import images_of
 from resettle.transforms.rules.addons.scalers import SCALED_OBJECT, scalers_of
 from resettle.transforms.rules.cleanup.authorship import is_live
-from resettle.transforms.rules.holds.gitops import gitops_image
+from resettle.transforms.rules.holds.gitops import APPLICATIONS, gitops_image
 from resettle.transforms.rules.holds.idle import IDLE, held, named_in
+from resettle.transforms.rules.holds.operator_claims import claims_of
+from resettle.transforms.rules.holds.operator_data import runs_pods
+from resettle.transforms.rules.holds.operators import made_by
+from resettle.transforms.rules.holds.unconfinable import RUNNING
+from resettle.transforms.rules.storage.templates import claim_stem
 from resettle.transforms.rules.system.ownership import BINDINGS, accounts_of, role_of
 from resettle.transforms.tree import Json, dig
 from resettle.transforms.volumes.tasks import tasks_for
 
 _CONTROLLERS = ("Deployment", "StatefulSet")
 _RETENTION = ("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled")
+SWITCHES = IDLE | {
+    f"{kind}.monitoring.coreos.com": IDLE["Deployment"] for kind in ("Prometheus", "PrometheusAgent", "ThanosRuler")
+}
+"""The fields that stop each kind at the source."""
 
 
 class Order(IntEnum):
@@ -36,21 +45,34 @@ def source_claims(ctx: Context) -> set[str]:
     """
     tasks = [each for each in tasks_for(ctx.needs.volumes, ctx.settings.volumes) if not each.origin.volume]
     by_hand = {f"{each.origin.namespace}/{each.origin.name}": each.way in ("manual", "filled") for each in tasks}
-    kept = [each for each in ctx.inventory.of(*WORKLOADS) if named_in(ctx.settings.source.keep_running, each)]
-    return {claim for claim in by_hand if not (by_hand[claim] and any(_writes(each, {claim}) for each in kept))}
+    in_use = {claim for each in kept_running(ctx) for claim in claims_written_by(each, ctx)}
+    return {claim for claim in by_hand if not (by_hand[claim] and claim in in_use)}
+
+
+def kept_running(ctx: Context) -> list[Manifest]:
+    patterns = ctx.settings.source.keep_running
+    return [each for each in (ctx.inventory if patterns else ()) if named_in(patterns, each)]
+
+
+def moving_workloads(ctx: Context) -> list[Manifest]:
+    """The exported workloads that move, and the custom resources that move with their operators' pods."""
+    moving = (each for each in ctx.inventory if not each.dropped and (each.type in RUNNING or runs_pods(each, ctx)))
+    origins = (each if each.exported else each.made_from for each in moving)
+    return [each for each in dict.fromkeys(origins) if each and not _serves_mover(each, ctx)]
 
 
 def freeze_targets(ctx: Context, claims: set[str]) -> list[Target]:
-    """All that the destination holds, the writers to `claims`, and whatever would start them again."""
-    wishes = ctx.settings.source
-    stopped = {each for each in held(ctx) if each.exported and not each.dropped and not _serves_mover(each)}
-    stopped |= set(_writers(ctx, claims)) | set(_rivals(ctx))
+    """Every workload that moves, all else that is held, the writers to `claims`, and what would start them again."""
+    named, moving = set(kept_running(ctx)), ctx.analysis(moving_workloads)
+    stopped = {each for each in held(ctx) if each.exported and not each.dropped and not _left_alone(each, ctx)}
+    stopped |= {*moving, *_writers(ctx, claims), *_rivals(ctx)}
+    stopped |= {made for each in stopped for made in made_by(each, ctx) if _is_stoppable_part(made)}
+    # The freeze waits for all the pods of a custom resource, so one with a workload that runs on is no target itself.
+    kept = named | {each for each in moving if named.intersection(made_by(each, ctx))}
+    kept |= {made for each in named for made in made_by(each, ctx)}
+    stopped -= kept
     stopped |= {scaler for each in stopped for scaler in scalers_of(each, ctx) if scaler.type == SCALED_OBJECT}
-    stopped = {each for each in stopped if not named_in(wishes.keep_running, each)}
-    operated = {each for each in stopped if each.type not in IDLE and each.type != "Pod"}
-    made = ctx.inventory.of(*_CONTROLLERS, "DaemonSet", "CronJob")
-    stopped |= {each for each in made if operated & set(_owners(each, ctx))}
-    groups = {each.group for each in operated}
+    groups = {each.group for each in stopped if each.type not in SWITCHES and each.type != "Pod"}
     groups |= {
         each.get("apiVersion", "").rpartition("/")[0]
         for workload in stopped
@@ -58,34 +80,54 @@ def freeze_targets(ctx: Context, claims: set[str]) -> list[Target]:
         if "." in each.get("apiVersion", "")
     }
     order = {each: _order_of(each) for each in stopped}
-    order |= {each: Order.OPERATORS for each in _operators(groups, ctx) if not _owner_references(each)}
+    operators = (each for group in groups for each in operators_of(group, ctx))
+    order |= {each: Order.OPERATORS for each in operators if not _owner_references(each)}
     for each in ctx.inventory.of(*IDLE):
-        if named_in(wishes.stop_first, each) or (
+        if named_in(ctx.settings.source.stop_first, each) or (
             each.type in _CONTROLLERS and not each.excluded and gitops_image(each)
         ):
             order[each] = Order.GITOPS
-    targets = (_target(each, stage) for each, stage in order.items() if not named_in(wishes.keep_running, each))
+    targets = (_target(each, stage) for each, stage in order.items() if each not in kept)
     return sorted(targets, key=lambda each: (each.stage, each.place))
 
 
-def _serves_mover(manifest: Manifest) -> bool:
-    return manifest.type == "BackupStorageLocation.velero.io" or "velero" in images_of(manifest, first=True)
+def _serves_mover(manifest: Manifest, ctx: Context) -> bool:
+    return ctx.settings.volumes.mover == "velero" and "velero" in images_of(manifest, first=True)
+
+
+def _left_alone(manifest: Manifest, ctx: Context) -> bool:
+    """Held at the destination, yet nothing at the source is to stop for it."""
+    only_data = manifest.type in APPLICATIONS or manifest.group == "cert-manager.io"
+    return only_data or manifest.type == "BackupStorageLocation.velero.io" or _serves_mover(manifest, ctx)
+
+
+def _is_stoppable_part(made: Manifest) -> bool:
+    finished = made.type == "Job" and any(dig(made.source, "status", key) for key in ("succeeded", "completionTime"))
+    return made.type in IDLE and not _is_subordinate(made) and not finished
 
 
 def _writers(ctx: Context, claims: set[str]) -> Iterator[Manifest]:
     for each in ctx.inventory.of(*WORKLOADS & IDLE.keys()):
         finished = each.type == "Job" and each.dropped and not each.excluded
-        if not finished and _writes(each, claims) and not _is_subordinate(each):
+        if not finished and claims_written_by(each, ctx) & claims and not _is_subordinate(each):
             yield each
 
 
-def _writes(workload: Manifest, claims: set[str]) -> bool:
-    for template in dig(workload.source, "spec", "volumeClaimTemplates") or ():
-        family = f"{workload.namespace}/{dig(template, 'metadata', 'name')}-{workload.name}"
-        if any(claim.rpartition("-")[0] == family for claim in claims):
-            return True
-    pod = workload.source_pod
-    return bool(pod and written_claims(workload.namespace, pod.spec) & claims)
+def claims_written_by(manifest: Manifest, ctx: Context) -> set[str]:
+    """The source's claims that a workload's or a custom resource's pods can write to, as `namespace/name`."""
+    if pod := manifest.source_pod:
+        templates = dig(manifest.source, "spec", "volumeClaimTemplates") or ()
+        stems = (f"{manifest.namespace}/{claim_stem(manifest, each)}" for each in templates)
+        return written_claims(manifest.namespace, pod.spec).union(*(ctx.analysis(_by_stem)[each] for each in stems))
+    return {f"{each.namespace}/{each.name}" for each in claims_of(manifest, ctx)} if runs_pods(manifest, ctx) else set()
+
+
+def _by_stem(ctx: Context) -> dict[str, set[str]]:
+    """The claims by their names without a StatefulSet's ordinal, with those that the rules have added."""
+    found = defaultdict(set)
+    for claim in (f"{each.namespace}/{each.name}" for each in ctx.inventory.of("PersistentVolumeClaim")):
+        found[claim.rpartition("-")[0]].add(claim)
+    return found
 
 
 def _is_subordinate(workload: Manifest) -> bool:
@@ -104,42 +146,49 @@ def _owner_references(manifest: Manifest) -> list[Json]:
     return manifest.source["metadata"].get("ownerReferences") or []
 
 
-def _owners(manifest: Manifest, ctx: Context, depth: int = 5) -> Iterator[Manifest]:
-    for each in _owner_references(manifest) if depth else ():
-        group = str(each.get("apiVersion")).rpartition("/")[0]
-        type, name = f"{each.get('kind')}.{group}" if "." in group else str(each.get("kind")), str(each.get("name"))
-        if owner := ctx.inventory.get(type, name, manifest.namespace) or ctx.inventory.get(type, name):
-            yield owner
-            yield from _owners(owner, ctx, depth - 1)
+def operators_of(group: str, ctx: Context) -> list[Manifest]:
+    """An operator is known by its right to change the resources of an API group that its role names.
+
+    If no role names the group, any workload that moves and may change every group could be the operator.
+    """
+    able = ctx.analysis(_able_to_change)
+    return able.get(group) or [each for each in able.get("*", ()) if not each.dropped and not gitops_image(each)]
 
 
-def _operators(groups: set[str], ctx: Context) -> Iterator[Manifest]:
-    """An operator is known by its right to change the resources of an API group that its role names."""
-    accounts: dict[tuple[str, str, str], set[tuple[str, str] | None]] = defaultdict(set)
-    for binding in ctx.inventory.of(*BINDINGS) if groups else ():
-        accounts[role_of(binding)].update(accounts_of(binding))
-    able = {
-        account
-        for role in ctx.inventory.of("Role", "ClusterRole")
-        for each in role.source.get("rules") or ()
-        if groups.intersection(each.get("apiGroups") or ()) and {"update", "patch", "*"} & set(each.get("verbs") or ())
-        for account in accounts[role.key]
-    }
+def _able_to_change(ctx: Context) -> dict[str, list[Manifest]]:
+    """By API group."""
+    groups: dict[tuple[str, str] | None, set[str]] = defaultdict(set)
+    for binding in ctx.inventory.of(*BINDINGS):
+        kind, namespace, name = role_of(binding)
+        role = ctx.inventory.get(kind, name, namespace)
+        rules = (role and role.source.get("rules")) or ()
+        writing = (each for each in rules if {"update", "patch", "*"} & set(each.get("verbs") or ()))
+        named = (
+            {"*"} if name == "cluster-admin" else {group for each in writing for group in each.get("apiGroups") or ()}
+        )
+        for account in accounts_of(binding):
+            groups[account] |= named
+    found = defaultdict(list)
     for each in ctx.inventory.of(*_CONTROLLERS):
-        account = (each.source_pod and each.source_pod.spec.get("serviceAccountName")) or "default"
-        if (each.namespace, account) in able and not each.excluded and not _serves_mover(each):
-            yield each
+        if not each.excluded and not _serves_mover(each, ctx):
+            for group in groups.get(account_of(each), ()):
+                found[group].append(each)
+    return dict(found)
+
+
+def account_of(workload: Manifest) -> tuple[str, str]:
+    return workload.namespace, (workload.source_pod and workload.source_pod.spec.get("serviceAccountName")) or "default"
 
 
 def _order_of(manifest: Manifest) -> Order:
     # An operator that still ran would resume its CronJob.
     own_schedule = manifest.type == "CronJob" and not _owner_references(manifest)
-    switched = own_schedule or ("." in manifest.type and manifest.type in IDLE)
+    switched = own_schedule or ("." in manifest.type and manifest.type in SWITCHES)
     return Order.SWITCHES if switched else Order.WORKLOADS
 
 
 def _target(manifest: Manifest, stage: Order) -> Target:
-    fields = dict(IDLE.get(manifest.type, {}))
+    fields = dict(SWITCHES.get(manifest.type, {}))
     if dig(manifest.source, *_RETENTION) == "Delete":
         fields[_RETENTION] = "Retain"
     # A manifest from Git may be in an API version that the source no longer serves.

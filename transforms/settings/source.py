@@ -23,7 +23,9 @@ class SourceSettings(Model):
     """Further workloads for the freeze to stop before all others, such as a controller that would undo it.
     Write `Kind/namespace/name`, with `*` for any run of characters after the kind."""
     keep_running: OneOrMore[ObjectPattern] = []
-    """Objects that the freeze leaves alone, in the same form, such as a database that you will dump."""
+    """Workloads that the freeze leaves running, in the same form. The freeze stops every other workload that moves.
+    One that writes to a claim is refused, unless the claim is in `volumes.manual`, `volumes.filled` or
+    `storage.empty`."""
     may_differ: OneOrMore[ObjectPattern] = []
     """Objects that may differ between the source and the export, in the same form. The export's form moves."""
     wait_minutes: float = Field(10, gt=0)

@@ -52,7 +52,7 @@ def _signs(workload: Manifest, pod: PodTemplate, ctx: Context) -> Iterator[str]:
             yield f"it is scaled by {', '.join(triggers)}, so it would take work that is meant for the source"
     if workload.awaited or addon_of(workload):
         return
-    if not any(map(_serves, services_of(workload, ctx))):
+    if not any(map(serves, services_of(workload, ctx))):
         yield "no Service sends it requests, so it probably fetches its own work"
     if found := _WORKER.search(workload.name):
         yield f'"{found[0]}" in its name suggests that it fetches its own work'
@@ -61,17 +61,17 @@ def _signs(workload: Manifest, pod: PodTemplate, ctx: Context) -> Iterator[str]:
         if _MIGRATION.search(" ".join(map(str, words))):
             yield f"its init container {each.get('name')} seems to migrate a database that the source may be using"
     for name, value in _environment(workload, pod, ctx):
-        if _brokers().search(value):
+        if hosted_brokers().search(value):
             yield f"{name} names a hosted queue, from which it may take work that is meant for the source"
 
 
-def _serves(service: Manifest) -> bool:
+def serves(service: Manifest) -> bool:
     ports = dig(service.source, "spec", "ports")
     return not ports or not all(_SIDE_PORT.search(str(each.get("name"))) for each in ports)
 
 
 @cache
-def _brokers() -> re.Pattern[str]:
+def hosted_brokers() -> re.Pattern[str]:
     clouds = (address for provider in all_providers() for address in provider.table(Queues).addresses)
     return re.compile("|".join((*_HOSTED_BROKERS, *clouds)))
 

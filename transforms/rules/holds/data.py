@@ -24,7 +24,7 @@ def hold_for_data(workload: Manifest, ctx: Context) -> None:
             "Take it out of holds.release before copying data, unless an empty disk is what you want.",
         )
     else:
-        make_idle(workload, ctx, f"Held until live: {waiting}.")
+        make_idle(workload, ctx, f"Held until live: {waiting}. If released, it starts on an empty disk.")
 
 
 def _awaited_claims(workload: Manifest, ctx: Context) -> Iterator[str]:

@@ -9,7 +9,13 @@ from resettle.transforms.rules.holds.idle import held, hold, make_idle
 from resettle.transforms.rules.holds.services import services_of
 from resettle.transforms.tree import dig
 
-_OWN_HOLDS = ("hold-consumers", "hold-gitops-controllers", "hold-operator-data", "hold-operator-work")
+_OWN_HOLDS = (
+    "hold-consumers",
+    "hold-gitops-controllers",
+    "hold-operator-data",
+    "hold-operator-work",
+    "hold-unconfinable",
+)
 _ALL_HOLDS = (*_OWN_HOLDS, "hold-rollouts")
 _CALLERS = {"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "APIService", "CustomResourceDefinition"}
 
@@ -20,7 +26,7 @@ def hold_rollouts(rollout: Manifest, ctx: Context) -> None:
     named = rollout.spec.get("workloadRef") or {}
     workload = ctx.inventory.get(str(named.get("kind")), str(named.get("name")), rollout.namespace)
     if workload and workload in held(ctx):
-        make_idle(rollout, ctx, f"Held for as long as {workload.ref} is, whose pods it runs.")
+        make_idle(rollout, ctx, f"Held for as long as {workload.ref} is, whose pods it runs.", releasable=False)
 
 
 @rule("hold-scalers", kinds={HPA, SCALED_OBJECT}, stage=Stage.HOLD, after=_ALL_HOLDS)
@@ -34,7 +40,7 @@ def hold_scalers(scaler: Manifest, ctx: Context) -> None:
         if (target is None or target.type not in WORKLOADS) and (triggers := queue_triggers(scaler)):
             hold(scaler, ctx, f"{', '.join(triggers)} would wake a consumer")
     elif scaler.type == SCALED_OBJECT:
-        make_idle(scaler, ctx, "Paused at zero for as long as its workload is held.")
+        make_idle(scaler, ctx, "Paused at zero for as long as its workload is held.", releasable=False)
     elif scaler.spec.get("minReplicas") == 0:
         scaler.spec["minReplicas"] = 1
         ctx.note("minReplicas is 1 while its workload is held: with 0, an HPA scales up from zero.")

@@ -1,10 +1,12 @@
 """How each kind of object is kept idle, and whether the user lets it be."""
 
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 from typing import Any
 
 from resettle.transforms.context import Context
 from resettle.transforms.manifest import Manifest
+from resettle.transforms.plan import Restriction
 from resettle.transforms.tree import Json, dig
 
 HELD_LABEL = "resettle/held"
@@ -49,26 +51,23 @@ def released(manifest: Manifest, ctx: Context) -> bool:
     return named_in(ctx.settings.holds.release, manifest)
 
 
-def held(ctx: Context) -> set[Manifest]:
+def held(ctx: Context) -> Collection[Manifest]:
     """The objects that are held so far."""
-    return ctx.analysis(_nothing_yet)
-
-
-def _nothing_yet(_: Context) -> set[Manifest]:
-    return set()
+    return ctx.restrictions.held.keys()
 
 
 def hold(manifest: Manifest, ctx: Context, why: str) -> None:
     """Keep an object idle until `live`, unless the user has released it."""
     if holding(ctx) and not released(manifest, ctx):
-        make_idle(manifest, ctx, f"Held until live: {why}. To run it sooner, list it in holds.release.")
+        make_idle(manifest, ctx, f"Held until live: {why}.", "To run it sooner, list it in holds.release.")
 
 
-def make_idle(manifest: Manifest, ctx: Context, message: str) -> None:
+def make_idle(manifest: Manifest, ctx: Context, reason: str, advice: str = "", *, releasable: bool = True) -> None:
     if manifest in held(ctx):
         return
-    held(ctx).add(manifest)
+    ctx.restrictions.held[manifest] = Restriction(manifest.ref, reason, manifest.ref if releasable else "")
     manifest.awaited = False
+    message = f"{reason} {advice}".rstrip()
     fields = IDLE.get(manifest.type)
     if fields is None:
         ctx.defer(f"{message} It has no idle form, so it is left out for now.")

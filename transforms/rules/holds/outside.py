@@ -34,7 +34,8 @@ _TYPES = {
     "RunnerSet.actions.summerwind.dev",
     _STREAM: "KafkaConnect.kafka.strimzi.io KafkaConnector.kafka.strimzi.io KafkaMirrorMaker2.kafka.strimzi.io "
     "EventSource.argoproj.io Sensor.argoproj.io",
-    _PUSH: "PushSecret.external-secrets.io ClusterPushSecret.external-secrets.io",
+    _PUSH: "PushSecret.external-secrets.io ClusterPushSecret.external-secrets.io CloudEventSource.eventing.keda.sh "
+    "ClusterCloudEventSource.eventing.keda.sh",
 }
 _BY_TYPE = {type: why for why, types in _TYPES.items() for type in types.split()}
 _COMPACTING = {"compact", "-target=compactor", "--target=compactor", "-target=backend", "-target=all"}

@@ -1,0 +1,104 @@
+"""Which workloads could go on serving at the source while the rest is frozen."""
+
+import re
+from collections.abc import Iterator
+
+from resettle.transforms.context import Context
+from resettle.transforms.cutover.targets import account_of, kept_running, moving_workloads
+from resettle.transforms.manifest import Manifest, PodTemplate
+from resettle.transforms.masking import decoded
+from resettle.transforms.rule import Stage, inventory_rule
+from resettle.transforms.rules.addons.catalogue import addon_of
+from resettle.transforms.rules.holds.consumers import hosted_brokers, serves, why_consumer
+from resettle.transforms.rules.holds.gitops import gitops_image
+from resettle.transforms.rules.holds.idle import held, holding
+from resettle.transforms.rules.holds.outside import why_outside_actor
+from resettle.transforms.rules.holds.services import services_of
+from resettle.transforms.rules.references.uses import uses
+from resettle.transforms.rules.system.ownership import BINDINGS, accounts_of
+from resettle.transforms.walk import texts
+
+_STATELESS_VOLUMES = {"name", "configMap", "secret", "emptyDir", "projected", "downwardAPI", "image"}
+_OWN_WORK = re.compile(
+    r"worker|consum|subscrib|schedul|\bbeat\b|cron|queue|migrat|celery|sidekiq|resque|supervisor", re.IGNORECASE
+)
+_BROKER = re.compile(r"amqps?:|nats:|mqtts?:|pulsar|kafka|rabbit|broker|queue|subscription|temporal", re.IGNORECASE)
+_STORE = re.compile(r"redis|valkey|memcached|postgres|mysql|mariadb|mongo|etcd|elasticsearch|minio|nats", re.IGNORECASE)
+
+
+@inventory_rule("may-keep-running", stage=Stage.HOLD, after=["hold-webhooks"])
+def list_servers(ctx: Context) -> None:
+    """The plan lists the workloads that could go on serving at the source during the freeze.
+
+    These are the Deployments that get requests from a Service, store nothing, and have no rights in the cluster. Their
+    commands, variables, ConfigMaps and Secrets name no worker, scheduler or broker. The freeze still stops them, until
+    `source.keep_running` names them.
+    """
+    if not holding(ctx):
+        return
+    kept = set(kept_running(ctx))
+    for each in ctx.analysis(moving_workloads):
+        pod = each.source_pod
+        if (
+            pod
+            and each.type in ("Deployment", "Rollout.argoproj.io")
+            and each not in kept
+            and _only_serves(each, pod, ctx)
+        ):
+            ctx.restrictions.may_keep_running.append(each)
+            ctx.about(each).note(
+                "The freeze stops it. To serve from the source meanwhile, list it in source.keep_running."
+            )
+
+
+def _only_serves(workload: Manifest, pod: PodTemplate, ctx: Context) -> bool:
+    if workload in held(ctx) or not any(map(serves, services_of(workload, ctx))):
+        return False
+    if why_consumer(workload, ctx) or why_outside_actor(workload) or gitops_image(workload) or addon_of(workload):
+        return False
+    if account_of(workload) in ctx.analysis(_accounts_with_rights) or any(
+        each.keys() - _STATELESS_VOLUMES for each in pod.volumes
+    ):
+        return False
+    for container in pod.containers:
+        words = [
+            container.get("name"),
+            container.get("image"),
+            *(container.get("command") or ()),
+            *(container.get("args") or ()),
+        ]
+        if _OWN_WORK.search(" ".join(map(str, words))) or _STORE.search(str(container.get("image"))):
+            return False
+    if _names_broker(holder[key] for holder, key in texts(pod.containers)):
+        return False
+    return all(
+        _is_harmless(use.key, ctx) for use in uses(workload, workload.source) if use.type in ("ConfigMap", "Secret")
+    )
+
+
+def _accounts_with_rights(ctx: Context) -> set[tuple[str, str] | None]:
+    return {account for binding in ctx.inventory.of(*BINDINGS) for account in accounts_of(binding)}
+
+
+def _is_harmless(key: tuple[str, str, str], ctx: Context) -> bool:
+    """Whether a ConfigMap or Secret is in the export, and names no broker."""
+    known = ctx.analysis(_judged)
+    if key not in known:
+        found = ctx.inventory.get(key[0], key[2], key[1])
+        known[key] = found is not None and not _names_broker(_contents(found))
+    return known[key]
+
+
+def _judged(_: Context) -> dict[tuple[str, str, str], bool]:
+    return {}
+
+
+def _contents(manifest: Manifest) -> Iterator[str]:
+    for field in ("data", "stringData"):
+        for key, value in (manifest.source.get(field) or {}).items():
+            encoded = (manifest.type, field) == ("Secret", "data")
+            yield f"{key} {decoded(str(value)) if encoded else value}"
+
+
+def _names_broker(contents: Iterator[str]) -> bool:
+    return any(_BROKER.search(each) or hosted_brokers().search(each) for each in contents)

@@ -1,0 +1,112 @@
+"""Ways out of the destination that no NetworkPolicy closes."""
+
+from collections.abc import Iterator
+
+from resettle.transforms.context import Context
+from resettle.transforms.manifest import WORKLOADS, Manifest
+from resettle.transforms.rule import Stage, rule
+from resettle.transforms.rules.holds.idle import hold, holding, make_idle
+from resettle.transforms.rules.holds.operator_data import runs_pods
+from resettle.transforms.rules.holds.operators import made_by
+from resettle.transforms.rules.storage.backing import CLAIM, stays_bound
+from resettle.transforms.rules.storage.placement import is_ours
+from resettle.transforms.rules.storage.templates import claims_from
+from resettle.transforms.tree import Json, dig
+from resettle.transforms.walk import mappings
+
+RUNNING = WORKLOADS - {"PodTemplate"}
+"""The kinds that have pods."""
+
+_LOCAL_VOLUMES = {"name", "configMap", "secret", "emptyDir", "projected", "downwardAPI", "hostPath", "image"}
+_CLAIM_VOLUMES = {"persistentVolumeClaim", "ephemeral"}
+_NETWORK_VOLUMES = {"nfs", "iscsi", "fc", "rbd", "cephfs", "glusterfs", "cinder", "csi", "flexVolume"}
+_LOCAL_DRIVERS = ("secrets-store.csi.k8s.io", "csi.cert-manager.io", "spiffe.csi.cert-manager.io", "csi.spiffe.io")
+_FURTHER_NETWORKS = ("k8s.v1.cni.cncf.io/networks", "v1.multus-cni.io/default-network")
+
+
+@rule("hold-unconfinable", stage=Stage.HOLD, after=["hold-consumers", "hold-operator-work", "hold-gitops-controllers"])
+def hold_unconfinable(manifest: Manifest, ctx: Context) -> None:
+    """A workload that no NetworkPolicy could keep inside the destination is held until `live`.
+
+    Policies do not cover the node's network, a second network, or a volume that the node mounts from outside the
+    cluster. Flannel enforces no policy, so with it every workload is held.
+    """
+    if not holding(ctx) or not (manifest.type in RUNNING or runs_pods(manifest, ctx)):
+        return
+    if volume := outside_volume(manifest, ctx):
+        if manifest.ref not in ctx.settings.holds.release:
+            reason = f"Held until live: {volume}. If released, it may write to the files that the source is using."
+            make_idle(manifest, ctx, reason)
+    elif why := next(_open_networks(manifest, ctx), None):
+        hold(manifest, ctx, why)
+
+
+def _open_networks(manifest: Manifest, ctx: Context) -> Iterator[str]:
+    if ctx.settings.cluster.cni == "flannel":
+        yield "Flannel enforces no NetworkPolicy, so nothing would keep its traffic inside the destination"
+    for each in mappings([manifest.spec, manifest.body["metadata"], *_made_specs(manifest, ctx)]):
+        if each.get("hostNetwork") is True:
+            yield "it uses the node's network, which no NetworkPolicy covers"
+        if any(key in each for key in _FURTHER_NETWORKS):
+            yield "it joins a second network, which no NetworkPolicy covers"
+        if each.get("hostPID") is True and any(inner.get("privileged") is True for inner in mappings(each)):
+            yield "it can start processes in the node's network, which no NetworkPolicy covers"
+
+
+def _made_specs(resource: Manifest, ctx: Context) -> list[Json]:
+    return [pod.body for each in made_by(resource, ctx) if (pod := each.source_pod)]
+
+
+def outside_volume(manifest: Manifest, ctx: Context) -> str | None:
+    """Says which of its volumes may lie outside the destination, if any does."""
+    return next(_outside_volumes(manifest, ctx), None)
+
+
+def _outside_volumes(manifest: Manifest, ctx: Context) -> Iterator[str]:
+    if pod := manifest.pod:
+        volumes = pod.volumes
+    else:
+        described = mappings([manifest.spec, *_made_specs(manifest, ctx)])
+        volumes = [
+            each
+            for each in described
+            if any(isinstance(each.get(key), dict) for key in _NETWORK_VOLUMES | _CLAIM_VOLUMES)
+        ]
+    for volume in volumes:
+        kinds = {key for key, value in volume.items() if value} - _LOCAL_VOLUMES - _CLAIM_VOLUMES
+        if (kinds := kinds if pod else kinds & _NETWORK_VOLUMES) and dig(volume, "csi", "driver") not in _LOCAL_DRIVERS:
+            yield f"its volume {volume.get('name')} ({', '.join(sorted(kinds))}) is outside the cluster"
+    for name, claim in _claims(manifest, volumes, ctx):
+        if claim is None or claim.dropped:
+            if ctx.analysis(_has_static_volumes):
+                yield f"its claim {name} is not in the plan, and may bind to a volume outside the cluster"
+        elif stays_bound(claim, ctx):
+            yield f"its claim {name} stays bound to the volume that the source uses"
+        elif foreign := _foreign_class(claim.body, ctx):
+            yield f"its claim {name} is of the class {foreign}, whose volumes may be outside the cluster"
+    ephemeral = (dig(each, "ephemeral", "volumeClaimTemplate") for each in volumes)
+    for template in filter(None, (*ephemeral, *_templates(manifest))):
+        if foreign := _foreign_class(template, ctx):
+            yield f"its claims are of the class {foreign}, whose volumes may be outside the cluster"
+
+
+def _templates(manifest: Manifest) -> list[Json]:
+    return (manifest.type == "StatefulSet" and manifest.spec.get("volumeClaimTemplates")) or []
+
+
+def _claims(manifest: Manifest, volumes: list[Json], ctx: Context) -> Iterator[tuple[str, Manifest | None]]:
+    for volume in volumes:
+        if name := dig(volume, "persistentVolumeClaim", "claimName"):
+            yield name, ctx.inventory.get(CLAIM, name, manifest.namespace)
+    for template in _templates(manifest):
+        yield from ((each.name, each) for each in claims_from(manifest, template, ctx))
+
+
+def _foreign_class(claim: Json, ctx: Context) -> str:
+    """Empty for the classes that the platform provides, of which the default class is one."""
+    name = dig(claim, "spec", "storageClassName")
+    return "" if name is None or is_ours(name, ctx) else name or '""'
+
+
+def _has_static_volumes(ctx: Context) -> bool:
+    return any(not each.dropped for each in ctx.inventory.of("PersistentVolume"))

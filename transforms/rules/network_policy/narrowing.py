@@ -1,0 +1,179 @@
+"""The workloads' own egress rules, cut down to what is inside the destination.
+
+Policies add up, so a rule that allows the internet would undo the confinement. Each function keeps the original rule
+for the exempt pods. `exempt` lists the alternatives, and a pod is exempt when it meets all requirements of one.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from resettle.transforms.cluster.config import API_PORT
+from resettle.transforms.needs import Requirement
+from resettle.transforms.rules.network_policy.inside import NAMESPACE_NAME, Inside, covers, requiring
+from resettle.transforms.tree import Json, clone, dig
+
+Exempt = Sequence[Sequence[Requirement]]
+
+_CILIUM_NAMESPACE = "io.kubernetes.pod.namespace"
+_CILIUM_POD_ENTITIES = {"all", "cluster"}
+_CILIUM_API_ENTITIES = {"all", "cluster", "kube-apiserver", "remote-node", "host"}
+_CALICO_NAMESPACE = "projectcalico.org/namespace"
+_CALICO_POD = Requirement("projectcalico.org/orchestrator", "In", ("k8s",))
+
+
+def limits_egress(spec: Json) -> bool:
+    """Whether a NetworkPolicy's egress rules count."""
+    return "Egress" in types if (types := spec.get("policyTypes")) else bool(spec.get("egress"))
+
+
+def narrowed_rules(rules: list[Json], inside: Inside) -> list[Json]:
+    """Of a NetworkPolicy. A rule that is left without peers is removed, since an empty list allows everything."""
+    kept: list[Json] = []
+    for each in rules:
+        peers = each.get("to") or [{"ipBlock": {"cidr": "0.0.0.0/0"}}]
+        blocks = [peer["ipBlock"] for peer in peers if peer.get("ipBlock")]
+        to = [inside.peer(peer) for peer in peers if not peer.get("ipBlock")]
+        if _any_covers(blocks, inside.pod_range):
+            to.append(inside.peer())
+        if to:
+            kept.append(each | {"to": to})
+        if _any_covers(blocks, inside.node_range) and _has_api_port(each) and inside.api_rule not in kept:
+            kept.append(inside.api_rule)
+    return kept
+
+
+def _any_covers(blocks: list[Json], wanted: str) -> bool:
+    return any(covers([each.get("cidr")], each.get("except") or (), wanted) for each in blocks)
+
+
+def _has_api_port(rule: Json) -> bool:
+    def includes(port: Json) -> bool:
+        first = port.get("port")
+        numbered = isinstance(first, int) and first <= API_PORT <= (port.get("endPort") or first)
+        return (port.get("protocol") or "TCP") == "TCP" and (first is None or numbered)
+
+    return not rule.get("ports") or any(map(includes, rule["ports"]))
+
+
+def narrow_cilium(body: Json, inside: Inside, exempt: Exempt) -> None:
+    """A policy holds any number of `specs`, so the exempt pods' rules stay in the same object."""
+    alternatives = [[_for_cilium(each) for each in alternative] for alternative in exempt]
+    everywhere = not body["metadata"].get("namespace")
+    added = []
+    for spec in filter(None, [body.get("spec"), *(body.get("specs") or ())]):
+        selector, rules = spec.get("endpointSelector"), spec.get("egress")
+        if selector is None or not rules or any(requiring(selector, each) == selector for each in alternatives):
+            continue
+        # One empty rule allows nothing, and still denies by default as the original did.
+        narrowed = [new for each in rules for new in _cilium_rules(each, inside, everywhere)] or [{}]
+        if narrowed != rules:
+            spec["egress"] = narrowed
+            kept = {key: spec[key] for key in ("enableDefaultDeny",) if key in spec} | {"egress": rules}
+            added += [clone(kept) | {"endpointSelector": requiring(selector, each)} for each in alternatives]
+    if added:
+        body["specs"] = [*(body.get("specs") or ()), *added]
+
+
+def _for_cilium(requirement: Requirement) -> Requirement:
+    return requirement._replace(key=f"k8s:{_CILIUM_NAMESPACE}") if requirement.key == NAMESPACE_NAME else requirement
+
+
+def _cilium_rules(rule: Json, inside: Inside, everywhere: bool) -> Iterator[Json]:
+    """Cilium refuses a rule with two kinds of peer, so each kind gets a rule of its own."""
+    peers = {key: value for key, value in rule.items() if key.startswith("to") and key != "toPorts"}
+    rest = {key: value for key, value in rule.items() if key not in peers}
+    entities = set(peers.get("toEntities") or ()) if peers or not rest else {"all"}
+    # In a namespaced policy, a selector that names no namespace means the policy's own.
+    anywhere = [Requirement(f"k8s:{_CILIUM_NAMESPACE}", "Exists"), _for_cilium(inside.namespaces), *inside.pods]
+    endpoints = [
+        requiring(each, anywhere if everywhere or _CILIUM_NAMESPACE in str(each) else inside.pods)
+        for each in peers.get("toEndpoints") or ()
+    ]
+    if entities & _CILIUM_POD_ENTITIES:
+        endpoints.append(requiring({}, anywhere))
+    if endpoints:
+        yield rest | {"toEndpoints": endpoints}
+    ports = [str(port.get("port")) for each in rest.get("toPorts") or () for port in each.get("ports") or ()]
+    if entities & _CILIUM_API_ENTITIES and (not ports or str(API_PORT) in ports):
+        yield cilium_api_rule()
+    for service in (dig(each, "k8sService") or {} for each in peers.get("toServices") or ()):
+        if (service.get("namespace"), service.get("serviceName")) == ("default", "kubernetes"):
+            yield cilium_api_rule()
+
+
+def cilium_api_rule() -> Json:
+    return {"toEntities": ["kube-apiserver"], "toPorts": [{"ports": [{"port": str(API_PORT), "protocol": "TCP"}]}]}
+
+
+def narrow_calico(body: Json, inside: Inside, exempt: Exempt) -> None:
+    """In an egress rule the source is the policy's own pod, so the exempt pods' rules stay in the same object."""
+    spec = body.get("spec") or {}
+    # A Pass in the default tier skips the NetworkPolicies, and ends at a profile that allows everything.
+    opening = ("Allow", "Pass") if spec.get("tier", "default") == "default" else ("Allow",)
+    is_exempt = " || ".join(f"({_calico_selector(each)})" for each in exempt)
+    is_inside = _calico_selector([_CALICO_POD, inside.namespaces, *inside.pods])
+    rules = []
+    for each in spec.get("egress") or ():
+        source, destination = each.get("source") or {}, each.get("destination") or {}
+        for_exempt = each | {"source": _also(source, is_exempt)} if is_exempt else None
+        if each.get("action") not in opening or each == for_exempt or destination == _also(destination, is_inside):
+            rules.append(each)
+            continue
+        if for_exempt:
+            rules.append(clone(for_exempt))
+        nets, holes = destination.get("nets"), destination.get("notNets") or ()
+        if (
+            destination.get("domains")
+            or destination.get("services")
+            or (nets and not covers(nets, holes, inside.pod_range))
+        ):
+            continue
+        # Once it has a selector, a namespaced policy's destination means its own namespace unless it names others.
+        scope = (
+            {}
+            if destination.get("selector") or destination.get("namespaceSelector")
+            else {"namespaceSelector": "all()"}
+        )
+        rules.append(each | {"destination": _also(destination, is_inside) | scope})
+    if rules != (spec.get("egress") or []):
+        spec.setdefault("types", ["Ingress", "Egress"] if spec.get("ingress") else ["Egress"])
+        spec["egress"] = rules
+
+
+def _also(entity: Json, condition: str) -> Json:
+    given = str(entity.get("selector") or "")
+    if given.endswith(f"({condition})"):
+        return entity
+    return entity | {"selector": f"({given}) && ({condition})" if given else f"({condition})"}
+
+
+def _calico_selector(requirements: Sequence[Requirement]) -> str:
+    def written(key: str, operator: str, values: tuple[str, ...]) -> str:
+        key = _CALICO_NAMESPACE if key == NAMESPACE_NAME else key
+        if operator in ("Exists", "DoesNotExist"):
+            return f"{'' if operator == 'Exists' else '!'}has({key})"
+        listed = ", ".join(f"'{each}'" for each in values)
+        return f"{key} {'in' if operator == 'In' else 'not in'} {{{listed}}}"
+
+    return " && ".join(written(*each) for each in requirements) or "all()"
+
+
+def narrow_admin(body: Json, inside: Inside) -> None:
+    """An administrator's policy comes before NetworkPolicies. What it allowed outside is passed on to them instead."""
+    spec = body.get("spec") or {}
+    rules = []
+    for each in spec.get("egress") or ():
+        peers = each.get("to") or []
+        if each.get("action") not in ("Allow", "Accept"):
+            rules.append(each)
+            continue
+        pods = [
+            peer.get("pods") or {"namespaceSelector": peer["namespaces"]}
+            for peer in peers
+            if {"pods", "namespaces"} & {*peer}
+        ]
+        if pods:
+            rules.append(each | {"to": [{"pods": inside.peer({"namespaceSelector": {}} | peer)} for peer in pods]})
+        if addresses := [peer for peer in peers if {"networks", "nodes"} & {*peer}]:
+            rules.append(each | {"action": "Pass", "to": addresses})
+    if spec.get("egress"):
+        spec["egress"] = rules

@@ -143,6 +143,7 @@ class ControlPlane:
             f"--service-cluster-ip-range={self.service_cidr}",
             "--authorization-mode=Node,RBAC",
             "--allow-privileged",
+            "--kubelet-preferred-address-types=InternalDNS,InternalIP",
             "--audit-policy-file=audit.json",
             "--audit-log-path=audit.log",
             "--enable-priority-and-fairness=false",

@@ -41,7 +41,7 @@ def prepare(folder: Path, toolchain: Toolchain) -> dict[str, str]:
         if not (home / "plugins").is_symlink():
             home.mkdir(exist_ok=True)
             (home / "plugins").symlink_to(toolchain.plugins)
-    programs = [toolchain.engine, *map(tools.program, ("kubectl", "helm", "shellcheck"))]
+    programs = [toolchain.engine, *map(tools.program, ("kubectl", "helm", "restic", "shellcheck"))]
     # The engine on PATH may share its folder with another Python, so ours comes first.
     folders = [sysconfig.get_path("scripts"), *(str(program.parent) for program in programs)]
     return {

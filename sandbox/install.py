@@ -8,7 +8,7 @@ from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from pathlib import Path
 from typing import Any, TypeVar
 
-from resettle.sandbox import cache, lab_runner, namespace, toolchain, tools
+from resettle.sandbox import cache, lab_runner, mover_tools, namespace, toolchain, tools
 from resettle.sandbox.errors import SandboxError
 from resettle.sandbox.instance import Instance
 from resettle.sandbox.progress import duration, say
@@ -39,7 +39,7 @@ def _install_cloud() -> None:
 
 
 def _install_programs() -> None:
-    for name in ("etcd", "kubectl", "helm", "shellcheck"):
+    for name in ("etcd", "kubectl", "helm", "shellcheck", "restic", "bwrap", "weed"):
         tools.program(name)
     for minor in (tools.DEFAULT_MINOR, tools.MAGNUM_MINOR):
         tools.kubernetes(minor).install()
@@ -54,6 +54,17 @@ def _install_schema() -> None:
     except SandboxError as error:
         failed.touch()
         say(f"going on without cloud-init's schema, which only the tests use: {error}")
+
+
+def _install_mover_image() -> None:
+    """Without it the sandbox can still build clusters. `resettle sandbox source` tries again, and says what failed."""
+    failed = mover_tools.IMAGE.folder / ".failed"
+    try:
+        if not failed.exists():
+            mover_tools.IMAGE.install()
+    except SandboxError as error:
+        failed.touch()
+        say(f"going on without the movers' programs, so no volume can be copied: {error}")
 
 
 def _in_background(work: Callable[[], T]) -> Future[T]:
@@ -80,6 +91,7 @@ def install(sealed: bool) -> toolchain.Toolchain:
         _in_background(_install_cloud): "OpenStack",
         _in_background(_install_programs): "Kubernetes",
         _in_background(_install_schema): "cloud-init's schema",
+        _in_background(_install_mover_image): "the movers' programs",
     }
     while True:
         done, pending = wait(jobs, timeout=30, return_when=FIRST_EXCEPTION)

@@ -10,24 +10,33 @@ from resettle.sandbox.errors import SandboxError
 VELERO_SOURCES = Path(__file__).parent / "velero"
 # The mover image is restic on Alpine, whose BusyBox has each of these.
 APPLETS = (
-    "awk cat chmod chown cmp comm cut date diff echo find grep head ls mkdir mktemp rm sed sh sha256sum sleep sort "
+    "awk cat chmod chown cmp cut date diff echo find grep head ls mkdir mktemp rm sed sh sha256sum sleep sort "
     "stat sync tail tee timeout touch tr true uniq wc xargs"
 )
 
 
-def _make_image(folder: Path) -> None:
-    """conda-forge has no BusyBox, so Debian's package is unpacked."""
+def _fetch_busybox(target: Path) -> None:
+    """conda-forge has no BusyBox, so Debian's package is unpacked. Other systems must have it installed."""
     if not tools.has_apt():
-        raise SandboxError("Movers run with BusyBox from a Debian package, and apt-get is not on PATH.")
-    programs = folder / "bin"
-    programs.mkdir()
-    with tempfile.TemporaryDirectory(dir=folder) as work:
+        if not (installed := shutil.which("busybox")):
+            raise SandboxError("Movers run with BusyBox. Install your system's package busybox, and try again.")
+        shutil.copy(installed, target)
+        return
+    with tempfile.TemporaryDirectory(dir=target.parent) as work:
         Path(work, "partial").mkdir()
         apt = ["apt-get", "-q", "-o", f"Dir::State::Lists={work}", "-o", f"Dir::Cache={work}"]
         for command in (["update"], ["download", "busybox-static"]):
             processes.run([*apt, *command], cwd=Path(work), timeout=300)
         processes.run(["dpkg-deb", "--extract", *Path(work).glob("*.deb"), f"{work}/files"])
-        shutil.copy(next(Path(work).glob("files/**/bin/busybox")), programs)
+        shutil.copy(next(Path(work).glob("files/**/bin/busybox")), target)
+
+
+def _make_image(folder: Path) -> None:
+    programs = folder / "bin"
+    programs.mkdir()
+    _fetch_busybox(programs / "busybox")
+    if lacking := set(APPLETS.split()) - set(processes.run([programs / "busybox", "--list"]).split()):
+        raise SandboxError(f"Movers need {', '.join(sorted(lacking))}, which this system's BusyBox was built without.")
     for name in APPLETS.split():
         (programs / name).symlink_to("busybox")
     shutil.copy(tools.program("restic"), programs)

@@ -1,5 +1,6 @@
 """A real control plane with the stand-ins that serve it."""
 
+import contextlib
 import logging
 import shutil
 import threading
@@ -11,8 +12,11 @@ from resettle.sandbox.standins import upgrades
 from resettle.sandbox.standins.cloud_access import Access
 from resettle.sandbox.standins.cloud_controller import CloudController
 from resettle.sandbox.standins.csi import Csi
-from resettle.sandbox.standins.kube import Kube
+from resettle.sandbox.standins.kube import SYSTEM_NAMESPACE, Kube
 from resettle.sandbox.standins.kubelet import Kubelet
+from resettle.sandbox.standins.kubelet_logs import KubeletLogs
+from resettle.sandbox.standins.movers import Movers
+from resettle.sandbox.volume_folders import VolumeFolders
 
 SERVICE_NAMES = ("kubernetes", "kubernetes.default", "kubernetes.default.svc")
 
@@ -39,6 +43,7 @@ class Cluster:
         self.kube = Kube(plane)
         self.ready = False
         self.failure: str | None = None
+        self._closing = contextlib.ExitStack()
 
         def start() -> None:
             try:
@@ -46,6 +51,9 @@ class Cluster:
                 if prepare:
                     prepare()
                 Kubelet(self.kube, pod_cidr)
+                movers = Movers(self.kube, VolumeFolders.beside(plane.folder, self.kube.get(SYSTEM_NAMESPACE)).root)
+                self._closing.callback(movers.close)
+                self._closing.callback(KubeletLogs(plane, self.kube, movers.log).close)
                 CloudController(self.kube, access, node_subnet)
                 Csi(self.kube, access)
                 upgrades.start(self.kube)
@@ -60,5 +68,6 @@ class Cluster:
     def destroy(self) -> None:
         self._starting.join()
         self.kube.close()
+        self._closing.close()
         self.plane.stop()
         shutil.rmtree(self.plane.folder, ignore_errors=True)

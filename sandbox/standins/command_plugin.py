@@ -2,52 +2,47 @@
 
 It does not claim to accept secrets, so the engine marks each output whose input was one. As with the
 released plugin, `stdout` is a secret only if `additional_secret_outputs` says so.
+
+A command's output is logged as in the released plugin's provider/pkg/provider/local/commandOutputs.go and
+util/util.go (1.2.1): each line of the streams that `logging` names becomes the resource's status at once.
 """
 
+import contextlib
 import os
 import subprocess
+import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
-from typing import Any
+from typing import IO, Any
 
 import grpc
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.json_format import MessageToDict
-from pulumi.runtime.proto import plugin_pb2, provider_pb2, provider_pb2_grpc
+from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2, provider_pb2_grpc
 from pulumi.runtime.rpc import UNKNOWN
 
 TOKEN = "command:local:Command"
 UNSUPPORTED = {"assetPaths", "archivePaths"}
 STREAMS = ("stdout", "stderr")
+LOGGED = {"stdout": ("stdout",), "stderr": ("stderr",), "stdoutAndStderr": STREAMS, "none": ()}
 
+Json = dict[str, Any]
 pb: Any = provider_pb2  # its stubs ask for a Struct where the code takes a dict
 
 
-def _run(command: str | None, inputs: dict[str, Any], previous: dict[str, Any], context: Any) -> dict[str, str]:
-    """Run one step as the released plugin does, and return its stdout and stderr."""
-    streams = {name: previous.get(name, "") for name in STREAMS}
-    if command is None:
-        return streams
+def _start(command: str, inputs: Json, previous: Json) -> subprocess.Popen[bytes]:
     env = os.environ | inputs.get("environment", {})
     if inputs.get("addPreviousOutputInEnv", True):
-        env |= {f"PULUMI_COMMAND_{name.upper()}": text for name, text in streams.items() if text}
-    done = subprocess.run(
-        [*(inputs.get("interpreter") or ["/bin/sh", "-c"]), command],
-        input=inputs.get("stdin", ""),
-        cwd=inputs.get("dir"),
-        env=env,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
-    if done.returncode:
-        message = f'exit status {done.returncode}: running "{command}":\n{done.stdout}{done.stderr}'
-        context.abort(grpc.StatusCode.UNKNOWN, message)
-    return {"stdout": done.stdout.removesuffix("\n"), "stderr": done.stderr.removesuffix("\n")}
+        env |= {f"PULUMI_COMMAND_{name.upper()}": previous[name] for name in STREAMS if previous.get(name)}
+    arguments, pipe = [*(inputs.get("interpreter") or ["/bin/sh", "-c"]), command], subprocess.PIPE
+    return subprocess.Popen(arguments, cwd=inputs.get("dir"), env=env, stdin=pipe, stdout=pipe, stderr=pipe)
 
 
 class Command(provider_pb2_grpc.ResourceProviderServicer):
+    def __init__(self, engine_address: str) -> None:
+        self._engine = engine_pb2_grpc.EngineStub(grpc.insecure_channel(engine_address))
+
     def GetPluginInfo(self, request: Any, context: Any) -> Any:
         return plugin_pb2.PluginInfo(version=version("pulumi-command"))
 
@@ -72,14 +67,15 @@ class Command(provider_pb2_grpc.ResourceProviderServicer):
         inputs = MessageToDict(request.properties)
         if request.preview:
             return pb.CreateResponse(properties=inputs | dict.fromkeys(STREAMS, UNKNOWN))
-        streams = _run(inputs.get("create"), inputs, {}, context)
+        streams = self._run(request.urn, inputs.get("create"), inputs, {}, context)
         return pb.CreateResponse(id=uuid.uuid4().hex, properties=inputs | streams)
 
     def Update(self, request: Any, context: Any) -> Any:
         inputs = MessageToDict(request.news)
         if request.preview:
             return pb.UpdateResponse(properties=inputs | dict.fromkeys(STREAMS, UNKNOWN))
-        streams = _run(inputs.get("update", inputs.get("create")), inputs, MessageToDict(request.olds), context)
+        command = inputs.get("update", inputs.get("create"))
+        streams = self._run(request.urn, command, inputs, MessageToDict(request.olds), context)
         return pb.UpdateResponse(properties=inputs | streams)
 
     def Read(self, request: Any, context: Any) -> Any:
@@ -87,16 +83,45 @@ class Command(provider_pb2_grpc.ResourceProviderServicer):
 
     def Delete(self, request: Any, context: Any) -> Any:
         state = MessageToDict(request.properties)
-        _run(state.get("delete"), state, state, context)
+        self._run(request.urn, state.get("delete"), state, state, context)
         return Empty()
 
     def Cancel(self, request: Any, context: Any) -> Any:
         return Empty()
 
+    def _run(self, urn: str, command: str | None, inputs: Json, previous: Json, context: Any) -> dict[str, str]:
+        """Run one step as the released plugin does, and return its stdout and stderr."""
+        if command is None:
+            return {name: previous.get(name, "") for name in STREAMS}
+        logged = LOGGED[inputs.get("logging", "stdoutAndStderr")]
+        lines: list[tuple[str, str]] = []
+
+        def read(name: str, stream: IO[bytes]) -> None:
+            for line in (each.decode(errors="replace") for each in stream):
+                lines.append((name, line))
+                if name in logged:
+                    self._show(urn, line.rstrip("\r\n"))
+
+        with ThreadPoolExecutor() as readers, _start(command, inputs, previous) as child:
+            assert child.stdin and child.stdout and child.stderr
+            reading = readers.map(read, STREAMS, (child.stdout, child.stderr))
+            with contextlib.suppress(BrokenPipeError), child.stdin:
+                child.stdin.write(inputs.get("stdin", "").encode())
+            list(reading)
+        if child.returncode:
+            output = "".join(line for _, line in lines)
+            context.abort(grpc.StatusCode.UNKNOWN, f'exit status {child.returncode}: running "{command}":\n{output}')
+        return {name: "".join(line for each, line in lines if each == name).removesuffix("\n") for name in STREAMS}
+
+    def _show(self, urn: str, line: str) -> None:
+        # A step goes on when the engine has been killed.
+        with contextlib.suppress(grpc.RpcError):
+            self._engine.Log(engine_pb2.LogRequest(severity=engine_pb2.INFO, message=line, urn=urn, ephemeral=True))
+
 
 if __name__ == "__main__":
     server = grpc.server(ThreadPoolExecutor(64), options=[("grpc.max_receive_message_length", -1)])
-    provider_pb2_grpc.add_ResourceProviderServicer_to_server(Command(), server)
+    provider_pb2_grpc.add_ResourceProviderServicer_to_server(Command(engine_address=sys.argv[-1]), server)
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
     print(port, flush=True)

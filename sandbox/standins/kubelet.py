@@ -1,4 +1,7 @@
-"""A stand-in for the kubelets: it marks pods as running and finishes their deletion. None runs."""
+"""A stand-in for the kubelets: it marks pods as running and finishes their deletion. No container runs.
+
+Movers' pods are left to `Movers`.
+"""
 
 import ipaddress
 import itertools
@@ -6,6 +9,7 @@ import itertools
 from resettle.sandbox.standins import nodes
 from resettle.sandbox.standins.kube import NODES, PODS, Kube, now, path_of
 from resettle.sandbox.standins.rest import Json
+from resettle.transforms.volumes.pods import is_mover
 
 
 class Kubelet:
@@ -19,7 +23,7 @@ class Kubelet:
         live = {node["metadata"]["name"]: node for node in self._kube.items(NODES) if nodes.is_ready(node)}
         for pod in self._kube.items(PODS):
             metadata, node = pod["metadata"], live.get(pod["spec"].get("nodeName"))
-            if node is None:
+            if node is None or is_mover(pod):
                 continue
             if metadata.get("deletionGracePeriodSeconds"):
                 self._kube.delete(PODS, pod)

@@ -5,24 +5,25 @@ for, and cannot write where the pod says so. No other command is run, whatever a
 """
 
 import base64
-import json
 import shutil
 import subprocess
 import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from resettle.sandbox import cache, mover_tools, processes, tools
+from resettle.sandbox import mover_tools, processes, tools
 from resettle.sandbox.standins.kube import PODS, Kube, now, path_of
 from resettle.sandbox.standins.kubelet import started_status
 from resettle.sandbox.standins.rest import Json
+from resettle.sandbox.volume_folders import VolumeFolders
 from resettle.transforms.volumes.pods import CONTAINER, is_mover, script
 
 
 class Movers:
     def __init__(self, kube: Kube, folder: Path) -> None:
         self._kube, self._folder = kube, folder
-        self._bwrap, self._image = tools.program("bwrap"), mover_tools.IMAGE.install()
+        self._volumes = VolumeFolders(folder)
+        folder.mkdir(parents=True, exist_ok=True)
         self._threads: dict[str, threading.Thread] = {}
         self._children: dict[str, subprocess.Popen[bytes]] = {}
         self._stopped: set[str] = set()
@@ -40,13 +41,13 @@ class Movers:
     def claim_folder(self, namespace: str, name: str) -> Path:
         """A claim that is made again gets a new, empty one."""
         claim = self._kube.get(f"/api/v1/namespaces/{namespace}/persistentvolumeclaims/{name}")
-        return self._made("claims", claim["metadata"]["uid"])
+        return self._volumes.of_claim(claim)
 
     def volume_folder(self, namespace: str, volume: Json) -> Path:
         """Of a volume as a pod gives it."""
         if claim := volume.get("persistentVolumeClaim"):
             return self.claim_folder(namespace, claim["claimName"])
-        return self._made("inline", cache.digest(json.dumps(volume | {"name": ""}, sort_keys=True)))
+        return self._volumes.of_inline(volume)
 
     def log(self, namespace: str, name: str) -> Path:
         return self._made("logs", namespace) / name
@@ -72,6 +73,8 @@ class Movers:
             elif pod["spec"].get("nodeName") and pod["status"]["phase"] == "Pending" and uid not in self._threads:
                 self._threads[uid] = threading.Thread(target=self._run, args=(pod,), daemon=True)
                 self._threads[uid].start()
+            elif pod["status"]["phase"] == "Running" and uid not in self._threads:
+                self._finish(pod, 137, "The sandbox was stopped while this pod ran.")
 
     def _stop(self, uid: str) -> None:
         with self._lock:
@@ -96,6 +99,9 @@ class Movers:
             code, message = 128, f"{type(error).__name__}: {error}"
         finally:
             shutil.rmtree(work, ignore_errors=True)
+        self._finish(pod, code, message)
+
+    def _finish(self, pod: Json, code: int, message: str) -> None:
         status = started_status(pod | {"metadata": {"ownerReferences": [{"kind": "Job"}]}})
         ending = {"exitCode": code, "reason": "Error" if code else "Completed", "message": message, "finishedAt": now()}
         status["containerStatuses"][0]["state"] = {"running": None, "terminated": ending}
@@ -111,7 +117,8 @@ class Movers:
             raise ValueError("The sandbox runs only the movers' own script.")
         result, log = work / "result", self.log(metadata["namespace"], metadata["name"])
         result.touch()
-        command = [self._bwrap, *self._surroundings(pod, work, result), "--", *container["command"], *container["args"]]
+        command = [tools.program("bwrap"), *self._surroundings(pod, work, result), "--"]
+        command += [*container["command"], *container["args"]]
         environment = self._environment(metadata["namespace"], container)
         with log.open("wb") as output, self._lock:
             if metadata["uid"] in self._stopped:
@@ -127,7 +134,7 @@ class Movers:
         flags: list[str | Path] = ["--unshare-pid", "--die-with-parent", "--cap-drop", "ALL"]
         for name in container["securityContext"]["capabilities"]["add"]:
             flags += ["--cap-add", f"CAP_{name}"]
-        flags += ["--ro-bind", self._image / "bin", "/bin", "--proc", "/proc", "--dev", "/dev"]
+        flags += ["--ro-bind", mover_tools.IMAGE.install() / "bin", "/bin", "--proc", "/proc", "--dev", "/dev"]
         flags += ["--ro-bind-try", "/lib", "/lib", "--ro-bind-try", "/lib64", "/lib64"]  # restic's loader
         flags += ["--bind", result, "/dev/termination-log"]
         volumes = {each["name"]: each for each in pod["spec"]["volumes"]}

@@ -40,7 +40,11 @@ def manifest(
         "status": {
             "capacity": capacity,
             "allocatable": capacity,
-            "addresses": [{"type": "InternalIP", "address": address}, {"type": "Hostname", "address": name}],
+            "addresses": [
+                {"type": "InternalIP", "address": address},
+                {"type": "Hostname", "address": name},
+                {"type": "InternalDNS", "address": "localhost"},  # where the API server asks for logs
+            ],
             "nodeInfo": {"kubeletVersion": version, "operatingSystem": system, "architecture": "amd64"},
         },
     }

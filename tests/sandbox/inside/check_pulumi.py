@@ -22,6 +22,13 @@ made = local.Command(
 local.Command("user", create="cat > given", stdin=made.stdout, triggers=[made.stdout])
 local.Command("farewell", delete="touch farewell")
 """
+TALKING = """
+from pulumi_command import local
+
+waiting = "echo step $((1 + 1)) >&2; echo value $((2 + 2)); until [ -e seen ]; do sleep 0.1; done"
+local.Command("progress", create=f"timeout 120 sh -c '{waiting}'", logging=local.Logging.STDERR)
+local.Command("silent", create="echo hush $((3 + 3)) >&2", logging=local.Logging.NONE)
+"""
 MAGNUM = """
 import os, pulumi
 from pulumi_openstack import containerinfra
@@ -72,6 +79,18 @@ def test_commands_keep_secrets_and_are_replaced_by_triggers(new_stack, tmp_path)
     assert not (tmp_path / "farewell").exists()
     pulumi("destroy", "--yes")
     assert (tmp_path / "farewell").exists()
+
+
+def test_a_command_shows_the_streams_that_logging_names_while_it_runs(new_stack, tmp_path):
+    new_stack(TALKING)
+    command, said = ["pulumi", "--non-interactive", "up", "--yes", "--skip-preview"], ""
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as up:
+        for line in up.stdout:
+            said += line
+            if "step 2" in line:
+                (tmp_path / "seen").touch()
+    assert up.returncode == 0, said
+    assert [each for each in ("value 4", "hush 6") if each in said] == []
 
 
 def test_a_magnum_cluster_accepts_the_providers_kubeconfig(new_stack, new_kubectl, tmp_path, project):

@@ -27,13 +27,16 @@ def free_ports(count: int) -> list[int]:
 
 @contextlib.contextmanager
 def bucket(folder: Path) -> Iterator[dict[str, str]]:
-    """Gives the value for the setting `volumes.bucket`."""
+    """Gives the value for the setting `volumes.bucket`. In a folder that has been used before, it is the same."""
     folder.mkdir(parents=True, exist_ok=True)
-    access, secret = secrets.token_hex(10), secrets.token_hex(20)
+    names = [f"{server}.port{kind}" for server in _SERVERS for kind in ("", ".grpc")]
+    chosen = folder / "chosen.json"
+    if not chosen.exists():
+        free = dict(zip(names, free_ports(len(names)), strict=True))
+        chosen.write_text(json.dumps([secrets.token_hex(10), secrets.token_hex(20), free]))
+    access, secret, ports = json.loads(chosen.read_text())
     identity = {"name": "mover", "credentials": [{"accessKey": access, "secretKey": secret}], "actions": ["Admin"]}
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    names = [f"{server}.port{kind}" for server in _SERVERS for kind in ("", ".grpc")]
-    ports = dict(zip(names, free_ports(len(names)), strict=True))
     weed = tools.program("weed")
     command = [
         str(weed),

@@ -46,7 +46,10 @@ class ControlPlane:
     client_ca: KeyPair = field(default_factory=partial(new_authority, "client-ca"), repr=False)
     names: tuple[str, ...] = ()
     service_cidr: str = "10.43.0.0/16"
-    port: int = field(default=0, init=False)
+    admission_off: tuple[str, ...] = ()
+    """Admission plugins to disable."""
+    port: int = 0
+    """The API server's. A free one is chosen if none is given."""
     _processes: list[Process] = field(default_factory=list, init=False, repr=False)
 
     @property
@@ -68,7 +71,8 @@ class ControlPlane:
 
     def start(self) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.port, etcd_port, peer_port = _free_ports(3)
+        api_port, etcd_port, peer_port = _free_ports(3)
+        self.port = self.port or api_port
         self._write_credentials()
         try:
             self._start_etcd(etcd_port, peer_port)
@@ -127,6 +131,8 @@ class ControlPlane:
 
     def _start_api_server(self, etcd_port: int) -> None:
         (self.folder / "audit.json").write_text(json.dumps(AUDIT_POLICY))
+        # Without the controller manager no namespace gets its default account.
+        admission_off = (*self.admission_off, *(() if self.controllers else ("ServiceAccount",)))
         server = self._spawn(
             "kube-apiserver",
             f"--etcd-servers=http://127.0.0.1:{etcd_port}",
@@ -147,8 +153,7 @@ class ControlPlane:
             "--audit-policy-file=audit.json",
             "--audit-log-path=audit.log",
             "--enable-priority-and-fairness=false",
-            # Without the controller manager no namespace gets its default account.
-            *([] if self.controllers else ["--disable-admission-plugins=ServiceAccount"]),
+            *(f"--disable-admission-plugins={name}" for name in admission_off),
         )
         server.wait_until(lambda: self._answers("/readyz") and self._answers("/api/v1/namespaces/default"))
 

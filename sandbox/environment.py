@@ -10,6 +10,8 @@ from resettle.sandbox.lab import layout
 from resettle.sandbox.toolchain import Toolchain
 
 NAME_VARIABLE = "RESETTLE_SANDBOX"
+INSIDE_VARIABLE = "RESETTLE_INSIDE_SANDBOX"
+"""Set only inside a sandbox, unlike the variable that chooses one."""
 CHART_MIRROR_PORT = 8879
 FOREIGN_PREFIXES = ("OS_", "KUBE", "HELM_", "PULUMI_ACCESS_TOKEN", "PULUMI_CONFIG_PASSPHRASE")
 
@@ -57,6 +59,7 @@ def prepare(folder: Path, toolchain: Toolchain) -> dict[str, str]:
         "PULUMI_SKIP_UPDATE_CHECK": "1",
         "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "1",
         NAME_VARIABLE: folder.name,
+        INSIDE_VARIABLE: folder.name,
         "RESETTLE_CACHE": str(cache.root()),
         "RESETTLE_CHART_MIRROR": f"http://127.0.0.1:{CHART_MIRROR_PORT}",
     }

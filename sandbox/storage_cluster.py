@@ -11,8 +11,8 @@ import yaml
 
 from resettle.sandbox import mover_tools
 from resettle.sandbox.control_plane import ControlPlane
-from resettle.sandbox.standins import nodes
-from resettle.sandbox.standins.kube import CLAIMS, NODES, VOLUMES, Kube
+from resettle.sandbox.standins import any_volume, nodes
+from resettle.sandbox.standins.kube import NODES, Kube
 from resettle.sandbox.standins.kubelet import Kubelet
 from resettle.sandbox.standins.kubelet_logs import KubeletLogs
 from resettle.sandbox.standins.movers import Movers
@@ -55,17 +55,5 @@ def storage_cluster(folder: Path) -> Iterator[StorageCluster]:
             kube.create(NODES, nodes.manifest(name, {"vcpus": 64, "ram": 262144}, f"v{plane.minor}.0", "127.0.0.1", {}))
             nodes.mark(kube, name, "first")
         Kubelet(kube, "10.42.0.0/16")
-        kube.control("binder", lambda: _bind(kube), CLAIMS)
+        any_volume.start(kube)
         yield StorageCluster(plane, kube, movers)
-
-
-def _bind(kube: Kube) -> None:
-    for claim in kube.items(CLAIMS):
-        spec, owner = claim["spec"], {key: claim["metadata"][key] for key in ("name", "namespace", "uid")}
-        if not spec.get("volumeName"):
-            volume = {key: spec.get(key) for key in ("accessModes", "storageClassName", "volumeMode")} | {
-                "capacity": spec["resources"]["requests"],
-                "claimRef": owner,
-                "csi": {"driver": "folders.sandbox", "volumeHandle": owner["uid"]},
-            }
-            kube.create(VOLUMES, {"metadata": {"name": f"pvc-{owner['uid']}"}, "spec": volume})

@@ -1,9 +1,11 @@
-"""The few calls that a rehearsal makes to its control plane."""
+"""The few calls that a rehearsal, and the loading of a source, make to a control plane."""
 
 import json
 import time
 from collections.abc import Callable
 from urllib.parse import quote
+
+import requests
 
 from resettle.sandbox.control_plane import ControlPlane
 from resettle.sandbox.errors import SandboxError
@@ -48,10 +50,13 @@ class Api:
             headers={"Content-Type": "application/apply-patch+yaml"},
             timeout=PATIENCE,
         )
-        if not answer.ok:
-            is_status = "json" in answer.headers.get("Content-Type", "")
-            raise Refused(answer.json()["message"] if is_status else answer.text)
-        return body(answer)
+        return _accepted(answer)
+
+    def create(self, item: Json, manager: str) -> Json:
+        """Empty when the object exists already. Fields that this version does not know are dropped."""
+        collection = self._url + self.path(item).rpartition("/")[0]
+        answer = self._session.post(collection, json=item, params={"fieldManager": manager}, timeout=PATIENCE)
+        return {} if answer.status_code == 409 else _accepted(answer)
 
     def add_node(self, node: Json) -> None:
         """Admission taints a new node as not ready, and no kubelet will say otherwise."""
@@ -79,6 +84,13 @@ def wait_for(what: str, ready: Callable[[], object]) -> None:
         if time.monotonic() > deadline:
             raise SandboxError(f"The control plane did not get to {what} in {PATIENCE} s.")
         time.sleep(0.05)
+
+
+def _accepted(answer: requests.Response) -> Json:
+    if not answer.ok:
+        is_status = "json" in answer.headers.get("Content-Type", "")
+        raise Refused(answer.json()["message"] if is_status else answer.text)
+    return body(answer)
 
 
 def _root(api_version: str) -> str:

@@ -49,7 +49,7 @@ _KINDS = {
 }
 
 
-def _plural(kind: str) -> str:
+def plural_of(kind: str) -> str:
     word = kind.lower()
     if word.endswith("y") and not word.endswith("ay"):
         return f"{word[:-1]}ies"
@@ -61,4 +61,4 @@ def kinds_of(chart: str) -> Iterator[tuple[str, list[str], str, str, bool]]:
     for group, versions, kinds in _KINDS.get(chart, ()):
         for marked in kinds.split():
             kind = marked.removeprefix("*")
-            yield group, versions.split(), kind, _plural(kind), kind == marked
+            yield group, versions.split(), kind, plural_of(kind), kind == marked

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from resettle.sandbox.environment import CHART_MIRROR_PORT
+from resettle.sandbox.source.serving import Sources
 from resettle.sandbox.standins import chart_mirror
 from resettle.sandbox.standins.cloud import Cloud
 from resettle.sandbox.standins.loops import Loop
@@ -20,6 +21,9 @@ def start(folder: Path) -> None:
     builders: list[Machines | Magnum] = [Machines(folder, cloud), Magnum(folder, cloud)]
     for builder in builders:
         builder.step()
+    sources = Sources(folder)
+    sources.step()
+    Loop("sources", sources.step, period=0.3).start()
     while any(builder.starting for builder in builders):
         time.sleep(0.1)
     for builder in builders:

@@ -14,7 +14,7 @@ from resettle.transforms.manifest import ref_of, type_of
 from resettle.transforms.report import json_report, text_report
 from resettle.transforms.tree import clone
 from support.cases import FOLDERS, accepting, each_case, export_of, plan_case, plan_export
-from support.plans import inline
+from support.plans import ADAPTED, inline
 from support.shared import ROOT
 
 each_phase = pytest.mark.parametrize("phase", ["standby", "live"])
@@ -44,6 +44,7 @@ def test_adapting_twice_equals_adapting_once(case, phase):
     settings = {"phase": phase, "accept": accepting(plan_case(case, phase=phase))}
     once = plan_case(case, **settings)
     again = inline(each.body for each in once.objects)
+    settings |= ADAPTED
     assert bodies(plan_export(again, case, **settings)) == bodies(once)
     assert bodies(make_plan(again, parse_settings(settings))) == bodies(once)
 

@@ -168,6 +168,7 @@ class TestMigration:
         expect_pods(pair.old, "store", ["web", "worker"])
         dns = {"zones": ["example.com"]}
         stack = new_stack("cut", SMALL | {"phase": "copy", "source": {"export": "export", "context": CONTEXT}})
+        stack.set({"ingress": {"classes": {"nginx": "public"}}})
         addons = {"external-dns": {"enabled": True}}
         stack.set({"platform": {"dns": dns}, "addons": addons}, {"platform.dns.cloudflare.token": "not-a-real-token"})
         stack.env |= pair.environment

@@ -9,7 +9,7 @@ from resettle.transforms.masking import decoded
 from resettle.transforms.registry import all_rules
 from resettle.transforms.report import json_report, text_report
 from support.cases import accepting, fixture_of
-from support.plans import applied, plan_of
+from support.plans import ADAPTED, applied, plan_of
 
 each_rule = pytest.mark.parametrize("rule", [each.id for each in all_rules()])
 
@@ -25,6 +25,7 @@ def accepted(case, settings):
 def test_adapting_twice_equals_adapting_once(rule, phase):
     for case in fixture_of(rule):
         once, settings = accepted(case, {"phase": phase})
+        settings |= {} if "IngressClass/nginx" in applied(once) else ADAPTED
         twice = plan_of([each.body for each in once.objects], case.get("provider"), settings)
         assert applied(twice) == applied(once), case["about"]
 

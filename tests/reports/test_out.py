@@ -35,7 +35,8 @@ def test_the_files_are_the_plans_objects_and_need_no_more_adapting(tmp_path):
         command = [sys.executable, "-m", "resettle.cli", "plan", "--stack", "prod", "--format", "json", *arguments]
         return json.loads(subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout)
 
-    (tmp_path / "Pulumi.prod.yaml").write_text("config: {resettle:phase: live, resettle:storage: {encryption: none}}")
+    config = "resettle:phase: live, resettle:storage: {encryption: none}, resettle:ingress: {classes: {nginx: public}}"
+    (tmp_path / "Pulumi.prod.yaml").write_text(f"config: {{{config}}}")
     first = plan(ROOT / "examples/aks-shop", "--out", tmp_path / "new/out")
     second = plan(tmp_path / "new/out", "--provider", "aks")
     assert second["objects"] == [each for each in first["objects"] if each["kind"] != "Secret"]

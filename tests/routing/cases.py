@@ -101,7 +101,7 @@ def export(provider, seed):
 
 
 def adapted(objects, provider, controller):
-    plan = plan_of(objects, provider, {"ingress": {"controller": controller}})
+    plan = plan_of(objects, provider, {"ingress": {"controller": controller, "classes": {"nginx": "public"}}})
     assert plan.blockers == []
     return [each.body for each in plan.objects]
 

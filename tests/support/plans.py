@@ -9,6 +9,9 @@ from resettle.transforms.reading import read_export
 from resettle.transforms.settings import parse_settings
 from resettle.transforms.tree import merge
 
+ADAPTED = {"ingress": {"classes": {"nginx": "public", "traefik": "public"}}}
+"""The settings for objects that have been adapted already, whose classes are those of the platform's controllers."""
+
 
 def inline(bodies):
     return Export([Document(body, Origin("inline", line)) for line, body in enumerate(bodies, 1)])

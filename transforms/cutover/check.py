@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from resettle.transforms.destination import PUBLIC_GATEWAY_CLASS, PUBLIC_INGRESS_CLASS
 from resettle.transforms.engine import make_plan
 from resettle.transforms.export import Export
 from resettle.transforms.plan import Fate
@@ -9,12 +10,15 @@ from resettle.transforms.settings import Settings
 from resettle.transforms.settings.holds import HoldSettings
 
 _NOT_A_FAULT = {"user-selection", "deploy-hooks"}
+_PUBLIC_CLASSES = {PUBLIC_INGRESS_CLASS: "public", PUBLIC_GATEWAY_CLASS: "public"}
+"""In manifests for the destination, these name the platform's controllers."""
 
 
 def unadapted(export: Export, settings: Settings) -> list[str]:
     """One line for each object that the rules would change, drop or block. Holds do not count."""
     everything = HoldSettings.model_construct(hold=[], release=["*"])
-    plan = make_plan(export, settings.model_copy(update={"phase": "live", "holds": everything}))
+    ingress = settings.ingress.model_copy(update={"classes": _PUBLIC_CLASSES | settings.ingress.classes})
+    plan = make_plan(export, settings.model_copy(update={"phase": "live", "holds": everything, "ingress": ingress}))
     said = defaultdict(list)
     for each in plan.findings:
         said[each.object].append(each)

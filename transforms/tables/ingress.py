@@ -96,6 +96,8 @@ class Site:
     taken: set[str] = field(default_factory=set)
     routes: list[Route] = field(default_factory=list)
     internal: bool = False
+    doubt: str = ""
+    """Why its exposure is not known, as long as the settings do not state it."""
     allowed: list[str] = field(default_factory=list)
     """Ranges, and names that `ingress.cidrs` must explain. Empty admits everyone."""
     certificates: list[str] = field(default_factory=list)

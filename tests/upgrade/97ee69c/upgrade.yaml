@@ -3,3 +3,5 @@ storage:
   encryption: none
 accept:
   - {rule: freeze-unstoppable, object: Pod/shop/toolbox, reason: It was deleted at the source before the freeze.}
+ingress:
+  classes: {webapprouting.kubernetes.azure.com: public}

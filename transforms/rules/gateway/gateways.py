@@ -7,6 +7,7 @@ from resettle.transforms.manifest import Manifest
 from resettle.transforms.provider import all_providers
 from resettle.transforms.rule import Stage, rule
 from resettle.transforms.rules.gateway.attachments import GATEWAY, routes_of
+from resettle.transforms.rules.ingress.classes import block_unknown_class
 from resettle.transforms.rules.ingress.controllers import by_class
 from resettle.transforms.rules.ingress.front import NATIVE_SIDES, read_front
 from resettle.transforms.rules.ingress.sites import choose_class
@@ -85,7 +86,7 @@ def _read(gateway: Manifest, name: str, ctx: Context) -> tuple[Site, GatewayDial
     if dialect is None:
         controllers = ctx.analysis(by_class)
         traefik = None if name in NATIVE_SIDES else controllers.get("traefik")
-        doubt = read_front(site, controllers.get(name) or traefik, ctx)
+        doubt = read_front(site, controllers.get(name) or traefik)
     marks = keys.all | (dig(gateway.spec, "infrastructure", "annotations") or {})
     balancer = read_balancer(marks, {}, [], ctx) if any("balancer" in key for key in marks) else Balancer({})
     site.internal |= balancer.internal
@@ -115,10 +116,7 @@ def _report_unserved(name: str, ctx: Context) -> None:
     if not ctx.inventory.get("CustomResourceDefinition", f"gateways.{GATEWAY_GROUP}"):
         ctx.need_addon("rke2-gateway-api-crd")
     if not (ctx.inventory.get(GATEWAY_CLASS, name) or name.startswith("istio") or name in ctx.settings.ingress.classes):
-        ctx.action(
-            f'Its class "{name}" is not in the export, so no controller serves it here.',
-            "Install that controller, or map the class to public or internal in ingress.classes.",
-        )
+        block_unknown_class(name, ctx)
 
 
 def _take_over_certificate(listener: Json, site: Site, dialect: GatewayDialect | None, ctx: Context) -> None:

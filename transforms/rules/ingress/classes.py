@@ -6,7 +6,8 @@ from resettle.transforms.rule import Stage, rule
 from resettle.transforms.rules.ingress.controllers import by_class, controller_value, dialects, family_of
 from resettle.transforms.rules.ingress.dialect import SIDES, controller_for
 from resettle.transforms.rules.ingress.front import NATIVE_SIDES
-from resettle.transforms.rules.ingress.sites import cloud_controller_of, site_of
+from resettle.transforms.rules.ingress.sites import cloud_controller_of, say_which, site_of
+from resettle.transforms.rules.load_balancers.reading import addresses_of
 from resettle.transforms.tables.ingress import CLASS_ANNOTATION
 from resettle.transforms.tables.routing import Topic
 
@@ -15,13 +16,13 @@ from resettle.transforms.tables.routing import Topic
 def choose_controller(ingress: Manifest, ctx: Context) -> None:
     """An Ingress goes to the public or the internal controller, as exposed as it was.
 
-    On a shared controller anybody could send a private route's Host header. An Ingress whose exposure the
-    export does not show becomes internal, and one that nobody served stays unserved.
+    On a shared controller anybody could send a private route's Host header. An Ingress whose controller is not in the
+    export is blocked until `ingress.classes` says whether it was public. One that nobody served stays unserved.
     """
     site = site_of(ingress, ctx)
     site.remarks.tell(ctx, Topic.EXPOSURE)
     if not site.new_class:
-        _report_unserved(site.source_class, ctx)
+        _report_unserved(ingress, site.source_class, ctx)
         return
     ingress.annotations.pop(CLASS_ANNOTATION, None)
     if ingress.spec.get("ingressClassName") != site.new_class:
@@ -39,19 +40,28 @@ def need_controller(class_name: str, ctx: Context) -> None:
         ctx.need_addon("traefik", f"native-{NATIVE_SIDES[class_name]}")
 
 
-def _report_unserved(name: str, ctx: Context) -> None:
+def _report_unserved(ingress: Manifest, name: str, ctx: Context) -> None:
     if ctx.standalone:
         return
-    if not name:
+    if not name and (addresses := addresses_of(ingress)):
+        ctx.block(
+            f"The Ingress has no class, and the controller that gave it {addresses[0]} is not in the export.",
+            say_which(name),
+        )
+    elif not name:
         ctx.action(
             "It has no class, and the export shows no controller that served such Ingresses. None serves it here.",
             "If it was in use, map none to public or internal in ingress.classes.",
         )
     elif not (ctx.inventory.get("IngressClass", name) or name in ctx.analysis(by_class)):
-        ctx.action(
-            f'Its class "{name}" is not in the export, so no controller serves it here.',
-            "Install that controller, or map the class to public or internal in ingress.classes.",
-        )
+        block_unknown_class(name, ctx)
+
+
+def block_unknown_class(name: str, ctx: Context) -> None:
+    ctx.block(
+        f'The class "{name}" is not in the export. Nothing shows whether it was public, and nothing serves it here.',
+        f"{say_which(name)} If you install that controller yourself, map the class to its own name.",
+    )
 
 
 @rule("replaced-ingress-class", kinds={"IngressClass"}, stage=Stage.TRANSLATE)

@@ -1,6 +1,5 @@
 """What a source controller, and the load balancer in front of it, did for all of its Ingresses."""
 
-from resettle.transforms.context import Context
 from resettle.transforms.destination import (
     INTERNAL_GATEWAY_CLASS,
     INTERNAL_INGRESS_CLASS,
@@ -8,13 +7,12 @@ from resettle.transforms.destination import (
 )
 from resettle.transforms.rules.ingress.controllers import (
     SourceController,
-    dialects,
 )
 from resettle.transforms.rules.ingress.dialect import NGINX, SIDES
-from resettle.transforms.rules.load_balancers.reading import addresses_of, are_private
 from resettle.transforms.tables.ingress import Site
 from resettle.transforms.tables.routing import FIREWALL, Loss, Topic
 
+_UNKNOWN = "so nothing shows whether it was public or private."
 _LOST_GUARD = Loss(
     "restricted every Ingress of its old controller, in a way that the new one does not.",
     "Read it there and restrict this Ingress in the same way, then accept.",
@@ -37,22 +35,12 @@ NATIVE_SIDES = {PUBLIC_GATEWAY_CLASS: "public", INTERNAL_GATEWAY_CLASS: "interna
 """The classes of Ingresses that stay in Traefik's own dialect."""
 
 
-def read_front(site: Site, controller: SourceController | None, ctx: Context) -> str:
+def read_front(site: Site, controller: SourceController | None) -> str:
     """Give a site what stood in front of its controller. The result is why its exposure is in doubt, if it is."""
     name = site.source_class
     if controller is None:
-        managed = name in (each for dialect in dialects() for each in dialect.managed_classes)
-        side = (SIDES | NATIVE_SIDES).get(name)
-        site.internal = side == "internal"
-        if not site.internal and are_private(addresses := addresses_of(site.ingress)):
-            return f'It had the private address {addresses[0]}, from a controller of the class "{name}".'
-        if (managed or side == "public") and not ctx.standalone and name not in ctx.settings.ingress.classes:
-            site.remarks.action(
-                f'The controller of its class "{name}" is not in the export. It is taken to have been public.',
-                "If that controller was private, map the class to internal in ingress.classes.",
-                Topic.EXPOSURE,
-            )
-        return "" if managed or side else f'The controller of its class "{name}" is not in the export.'
+        site.internal = (SIDES | NATIVE_SIDES).get(name) == "internal"
+        return "" if site.internal else f'The controller of the class "{name}" is not in the export, {_UNKNOWN}'
     front = controller.front
     site.internal = name == INTERNAL_INGRESS_CLASS or all(each.internal for each in front)
     if front and all(each.allowed for each in front):
@@ -64,7 +52,7 @@ def read_front(site: Site, controller: SourceController | None, ctx: Context) ->
         elif balancer.redirects_http or (balancer.ports() and 80 not in balancer.ports() - balancer.closed_ports):
             site.http = "closed"
     _read_configuration(site, controller)
-    return "" if front else f'The controller of its class "{name}" had no load balancer, so its exposure is not known.'
+    return "" if front else f'The controller of the class "{name}" had no load balancer, {_UNKNOWN}'
 
 
 def _read_configuration(site: Site, controller: SourceController) -> None:

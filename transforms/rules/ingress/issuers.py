@@ -5,6 +5,8 @@ from resettle.transforms.destination import INTERNAL_INGRESS_CLASS, PUBLIC_INGRE
 from resettle.transforms.manifest import Manifest
 from resettle.transforms.rule import Stage, rule
 from resettle.transforms.rules.ingress.classes import need_controller
+from resettle.transforms.rules.ingress.dialect import SIDES
+from resettle.transforms.rules.ingress.front import NATIVE_SIDES
 from resettle.transforms.rules.ingress.sites import cloud_controller_of, read_site
 from resettle.transforms.tree import Json, dig
 
@@ -54,6 +56,7 @@ def _new_class(issuer: Manifest, old: str, ctx: Context) -> str:
     else:
         metadata = {"name": issuer.name, "namespace": issuer.namespace}
         body = {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": metadata}
-        new = read_site(Manifest(body | {"spec": {"ingressClassName": old}}, issuer.origin), ctx).new_class
+        site = read_site(Manifest(body | {"spec": {"ingressClassName": old}}, issuer.origin), ctx)
+        new = old if site.doubt and old in SIDES | NATIVE_SIDES else site.new_class
     need_controller(new, ctx)
     return new or old

@@ -6,7 +6,7 @@ from resettle.transforms.findings import Severity
 from resettle.transforms.manifest import Manifest
 from resettle.transforms.rule import Stage, inventory_rule
 from resettle.transforms.rules.ingress.classes import need_controller
-from resettle.transforms.rules.ingress.sites import site_of
+from resettle.transforms.rules.ingress.sites import say_which, site_of
 from resettle.transforms.rules.ingress.support import unheeded_guards
 from resettle.transforms.rules.load_balancers.guards import annotation_maps
 from resettle.transforms.rules.load_balancers.ranges import restricts
@@ -50,6 +50,9 @@ def _check_service(service: Manifest, maker: Manifest, ctx: Context) -> None:
 def _check_ingress(ingress: Manifest, maker: Manifest, ctx: Context) -> None:
     site = site_of(ingress, ctx)
     if site.dialect == "other" or not site.new_class:
+        return
+    if site.doubt:
+        ctx.block(f"Its operator made {ingress.ref}. {site.doubt}", say_which(site.source_class))
         return
     need_controller(site.new_class, ctx)
     named = (ingress.spec.get("ingressClassName") or ingress.annotations.get(CLASS_ANNOTATION)) == site.new_class

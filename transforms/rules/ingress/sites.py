@@ -1,5 +1,6 @@
 """Works out who served each Ingress, reads it in that dialect, and chooses its new class."""
 
+import json
 from dataclasses import replace
 
 from resettle.transforms.context import Context
@@ -21,7 +22,7 @@ from resettle.transforms.rules.ingress.controllers import (
 )
 from resettle.transforms.rules.ingress.dialect import NGINX, SIDES, controller_for, guards_of
 from resettle.transforms.rules.ingress.front import NATIVE_SIDES, read_front
-from resettle.transforms.rules.load_balancers.reading import addresses_of, heed_addresses
+from resettle.transforms.rules.load_balancers.reading import addresses_of, are_private, heed_addresses
 from resettle.transforms.settings.ingress import NO_CLASS
 from resettle.transforms.tables.ingress import (
     CLASS_ANNOTATION,
@@ -36,8 +37,6 @@ from resettle.transforms.tables.ingress import (
 )
 from resettle.transforms.tables.paths import EVERYTHING, Kind, Match, segments
 from resettle.transforms.tables.routing import Keys, Topic, is_true
-
-_SAY_WHICH = "Map that class to public or internal in ingress.classes."
 
 
 def sites(ctx: Context) -> dict[Manifest, Site]:
@@ -64,7 +63,7 @@ def cloud_controller_of(name: str, ctx: Context) -> CloudController | None:
     return next((each for each in every if value in each.controllers or name in each.classes), None)
 
 
-def _default_class(ctx: Context) -> str:
+def default_class(ctx: Context) -> str:
     """Who served the Ingresses that have no class."""
     for each in ctx.inventory.of("IngressClass"):
         if is_true(str(each.source_annotations.get(DEFAULT_CLASS_ANNOTATION))):
@@ -78,7 +77,7 @@ def read_site(ingress: Manifest, ctx: Context) -> Site:
     annotated, stated = str(ingress.annotations.get(CLASS_ANNOTATION) or ""), ingress.spec.get("ingressClassName")
     name = annotated if annotated and cloud_controller_of(annotated, ctx) else stated or annotated
     classes = ctx.settings.ingress.classes
-    name = name or ctx.analysis(_default_class)
+    name = name or ctx.analysis(default_class)
     chosen = classes.get(name) if stated or annotated else classes.get(NO_CLASS, classes.get(name))
     site = Site(ingress, name, balancer=name)
     controller, cloud = ctx.analysis(by_class).get(name), cloud_controller_of(name, ctx)
@@ -86,7 +85,7 @@ def read_site(ingress: Manifest, ctx: Context) -> Site:
     if cloud and cloud.annotation_only and name == stated != annotated and not name.endswith("-internal"):
         doubt = f'"{name}" is in spec.ingressClassName, which that controller ignores, so nobody may have served it.'
     elif not (cloud or controller or _is_known(name, ctx)) and (name or chosen) and (cloud := _guess(ingress)):
-        doubt = f'Its class "{name}" is not in the export, so its exposure is not known.'
+        doubt = f'The class "{name}" is not in the export, so nothing shows whether it was public or private.'
     if cloud:
         keys = Keys(ingress.annotations, cloud.prefix, site.remarks)
         cloud.read(keys, site, ctx)
@@ -97,7 +96,7 @@ def read_site(ingress: Manifest, ctx: Context) -> Site:
             route.rewrite = None if (route.match, route.rewrite) == (EVERYTHING, ("prefix", "/")) else route.rewrite
     elif family := _family(site, controller, chosen, ctx):
         site.dialect = family if controller_for(ctx.settings).is_traefik and _is_ours(chosen) else "nginx"
-        doubt = read_front(site, controller, ctx)
+        doubt = read_front(site, controller)
         _read_nginx(site, ctx)
     else:
         site.dialect = "other"
@@ -180,9 +179,32 @@ def choose_class(site: Site, chosen: str | None, doubt: str) -> None:
     elif chosen:
         site.internal = chosen == "internal"
     elif doubt:
-        site.internal = True
-        site.remarks.action(f"{doubt} It is internal here.", _SAY_WHICH, Topic.EXPOSURE)
+        _keep_internal(site, doubt)
     if site.dialect == "traefik":
         site.new_class = INTERNAL_GATEWAY_CLASS if site.internal else PUBLIC_GATEWAY_CLASS
     else:
         site.new_class = INTERNAL_INGRESS_CLASS if site.internal else PUBLIC_INGRESS_CLASS
+
+
+def _keep_internal(site: Site, doubt: str) -> None:
+    """Only a private address settles a doubt. A public one may have had an allow-list that the export lacks."""
+    site.internal, addresses = True, addresses_of(site.ingress)
+    if are_private(addresses):
+        site.remarks.action(
+            f"Its address at the source, {addresses[0]}, is private, so it is internal here.",
+            "If the internet reached it all the same, map its class to public in ingress.classes.",
+            Topic.EXPOSURE,
+        )
+    else:
+        site.doubt = doubt
+        fix = f"{say_which(site.source_class)} If you accept this finding instead, it is internal."
+        site.remarks.block(doubt, fix, Topic.EXPOSURE)
+
+
+def say_which(class_name: str) -> str:
+    """The lines that say how exposed a class is."""
+    key = json.dumps(class_name or NO_CLASS)
+    return (
+        f"Add `classes: {{{key}: public}}` or `classes: {{{key}: internal}}` under resettle:ingress. "
+        "Or export the controller with its Service, which also carries its allow-list over."
+    )

@@ -88,7 +88,7 @@ def _move_route(resource: Manifest, ctx: Context) -> None:
     spec = resource.spec
     name = str(spec.pop("ingressClassName", None) or resource.annotations.get(CLASS_ANNOTATION) or "traefik")
     site = Site(resource, name, name, dialect="traefik")
-    choose_class(site, ctx.settings.ingress.classes.get(name), read_front(site, ctx.analysis(by_class).get(name), ctx))
+    choose_class(site, ctx.settings.ingress.classes.get(name), read_front(site, ctx.analysis(by_class).get(name)))
     site.allowed = resolve(site.allowed, ctx, site.remarks)
     for topic in Topic:
         site.remarks.tell(ctx, topic)

@@ -8,7 +8,6 @@ import asyncio
 import json
 import logging
 import os
-from dataclasses import fields
 from pathlib import Path
 
 import pulumi
@@ -17,10 +16,9 @@ from pulumi.runtime import rpc
 from pulumi.runtime.mocks import MockMonitor
 
 from resettle.components import Cloud, Migration, Workloads, stack_settings
-from resettle.transforms.cluster.authority import Authority
 from support.servers import stand_in
 
-AUTHORITY = {each.name: f"<{each.name}>" for each in fields(Authority)}
+_AUTHORITY = ("server_ca", "server_ca_key", "client_ca", "client_ca_key", "server_password", "agent_password")
 KUBECONFIG = "<kubeconfig>"
 _ADDRESS = "192.168.64.10"
 _OUTPUTS = {
@@ -62,7 +60,7 @@ class Providers(pulumi.runtime.Mocks):
 
     def _printed(self, step, name):
         printed = {
-            "make-authority": json.dumps(AUTHORITY),
+            "make-authority": json.dumps({key: f"<{key}>" for key in _AUTHORITY}),
             "make-kubeconfig": self._kubeconfig,
             "make-mesh-authority": json.dumps({"certificate": "<mesh certificate>", "key": "<mesh key>"}),
         }

@@ -1,15 +1,18 @@
 """Records what a release stores. Run it with that release's own Python, as README.md in this folder shows."""
 
 import json
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import yaml
-from upgrade import changes, stacks
+from upgrade import changes, samples, stacks
 
 import resettle.components
 from resettle.transforms.settings.stack_file import read_stack
+from support.movers import moving_pair
 
 
 def installed_commit():
@@ -43,11 +46,19 @@ def record_stacks(release):
         write(release, f"settings/{stack}.yaml", read_stack(stack, folder=release / "project").model_dump(mode="json"))
 
 
+def record_samples(release):
+    shutil.rmtree(release / "export", ignore_errors=True)
+    with tempfile.TemporaryDirectory() as folder, moving_pair(Path(folder, "pair")) as pair:
+        for name, content in samples.collect(pair, Path(folder, "stack"), release / "export"):
+            write(release, name, content)
+
+
 def main():
     release = stacks.HERE / installed_commit()
     if release not in stacks.RELEASES:
         sys.exit(f"There is no {release / 'project'}. Copy the last release's, and add what is new.")
     record_stacks(release)
+    record_samples(release)
 
 
 if __name__ == "__main__":

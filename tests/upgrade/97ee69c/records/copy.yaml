@@ -1,0 +1,59 @@
+# Recorded from 97ee69c by tests/upgrade/record.py. Do not edit.
+uids: {source: 50f37ac8-b29b-41e8-ae7f-65408b0d47f1, destination: c0c08d1d-dfa2-4700-8330-9e11a91198ef, shop/archive: de83bccd-51bc-4048-b36f-ee2125911f08, shop/data-db-0: d5db913a-07df-4b7b-9884-89010cb22523}
+destination:
+- stored:
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: resettle-ledger-shop, namespace: kube-system}
+    data: {copy.29e171d81745d67aff7b: '{"claim": "shop/archive", "verified": true, "freeze": "8dc9c1f3c7814d27a0d2e0e9e32afa23", "uid": "de83bccd-51bc-4048-b36f-ee2125911f08", "detail": "filled by you, and not compared"}', copy.5c4435f9cfc1e69f5e28: '{"claim": "shop/data-db-0", "verified": true, "freeze": "8dc9c1f3c7814d27a0d2e0e9e32afa23", "uid": "d5db913a-07df-4b7b-9884-89010cb22523", "detail": "2 entries; names 02790ef81bba1a99, contents 73f3b5cc20af9ea5, owners 5c4f609207390524"}', format: '1', freeze: 8dc9c1f3c7814d27a0d2e0e9e32afa23, owner: resettle/prod, phase: copy, settled: copy, source: 50f37ac8-b29b-41e8-ae7f-65408b0d47f1, touched: 'true', turn: '3'}
+    binaryData: {applied: eNqVk09Pg0AQxb+K4WyDeuRm6sGYaJo08WJ6WGDari47ZBkw2vS7y/7pMrRU6wUC783vvWHDLsH8HQpqkuxql2Rz1Gu5eRZ12myxvwCR1BsrviXdbXJ9lUSHfbAmdz/4uOEIseq17EVU0NSiACcybBTsA0cfTVilFgZKz1uAaWRDoOkVVVvBXAlZ+WBhiq3sgGVMmnnWYeScdwy+vEopSMzKfHbznzLD0O91Rj5eaAmFAfImhRupWbrXeJx3RImPBZrpZDiFtMxHLKeMuudMiCOnnE/4A2QNxyT7zqJEXTfZg4AK9fJQmFqtQTmmlVMPjiaODlYujxhDBNQKv6r+249L84BomSg/NX8ejuYDzIV8752K8EpMWZIgWLcq7lierMAsEyc5Me/gLWFTCNX/4NkjGvmNmoRaYHkfBDCnaw0zaXdn6Wcmp1e9JMZWywUV22xuUD9h7lUDNRpyJZwaNg8eHhecgzgCrPb7H889usU=}
+  unpacked:
+    applied:
+      objects:
+        :ConfigMap/shop/settings: [v1, ConfigMap, shop, settings, ConfigMap/shop/settings]
+        :Namespace/shop: [v1, Namespace, '', shop, Namespace/shop, spared]
+        :PersistentVolumeClaim/shop/archive: [v1, PersistentVolumeClaim, shop, archive, PersistentVolumeClaim/shop/archive, spared]
+        :PersistentVolumeClaim/shop/data-db-0: [v1, PersistentVolumeClaim, shop, data-db-0, PersistentVolumeClaim/shop/data-db-0, spared]
+        :Secret/shop/login: [v1, Secret, shop, login, Secret/shop/login]
+        :Service/shop/db: [v1, Service, shop, db, Service/shop/db]
+        :Service/shop/web: [v1, Service, shop, web, Service/shop/web]
+        apps:DaemonSet/shop/tunnel: [apps/v1, DaemonSet, shop, tunnel, DaemonSet/shop/tunnel]
+        apps:Deployment/shop/web: [apps/v1, Deployment, shop, web, Deployment/shop/web]
+        apps:Deployment/shop/worker: [apps/v1, Deployment, shop, worker, Deployment/shop/worker]
+        apps:StatefulSet/shop/db: [apps/v1, StatefulSet, shop, db, StatefulSet/shop/db]
+        autoscaling:HorizontalPodAutoscaler/shop/worker: [autoscaling/v2, HorizontalPodAutoscaler, shop, worker, HorizontalPodAutoscaler/shop/worker]
+        batch:CronJob/shop/report: [batch/v1, CronJob, shop, report, CronJob/shop/report]
+source:
+- stored:
+    apiVersion: v1
+    kind: ConfigMap
+    metadata:
+      name: resettle-freeze-8c26349897
+      namespace: kube-system
+      labels: {app.kubernetes.io/managed-by: resettle, resettle/freeze: 'true'}
+    data: {format: '1'}
+    binaryData: {freeze: eNqFUstqwzAQ/JWgc4JfhTyu6amnUkMvwQdZ2sSmsiSkdUoI+feuZCW4NNCT5Z3ZmZ2Vrkwo3g+e7RYH5jtjM+5E15+BLRfTv+TIV7Jd5ayh0gk0OI690aHlyri1fvfKYTC6BsxiB45agyK4pIaJAFaZywA6Mb6N+wJHjOrOqJEjHEf1EJFtEmg5im63d0a/mXbCHFjjMOA3IvSSTmwjxVYUx0qsN8WLLNc8lyXksIWq5EdeViEPcncCjFkPh0k4OxcBSfL30OGbTCh0sYx8b0FEwkgnLQOCboSmaQIeYyS1xz7memkrRK5+6yEMVlH6SE41bSTUoECgcdMwHhAVZB2o6MyCNXvm/Vj13Dwt/K85pVS94D5A+RO52b3M9eh2/tOKSnfIgvO9R5rq06hxgH14dB8QCvSU3g31XeKcHehacAVTSGLwXoeYze0HO+TYmA==}
+  unpacked:
+    freeze:
+      claims: [shop/archive, shop/data-db-0]
+      generations: {'apps:DaemonSet/shop/tunnel': 2, 'apps:Deployment/shop/worker': 3, 'apps:StatefulSet/shop/db': 2, 'batch:CronJob/shop/report': 2}
+      id: 8dc9c1f3c7814d27a0d2e0e9e32afa23
+      targets:
+      - - [batch/v1, CronJob, shop, report]
+        - 1
+        - - - [spec, suspend]
+            - true
+      - - [apps/v1, DaemonSet, shop, tunnel]
+        - 3
+        - - - [spec, template, spec, nodeSelector, resettle/held]
+            - 'true'
+      - - [apps/v1, Deployment, shop, worker]
+        - 3
+        - - - [spec, replicas]
+            - 0
+      - - [apps/v1, StatefulSet, shop, db]
+        - 3
+        - - - [spec, replicas]
+            - 0
+          - - [spec, persistentVolumeClaimRetentionPolicy, whenScaled]
+            - Retain

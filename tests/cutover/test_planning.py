@@ -124,3 +124,28 @@ def test_check_fails_until_the_manifests_are_adapted(tmp_path):
     (tmp_path / "adapted.json").write_text(json.dumps([each.body for each in plan.objects]))
     after = CliRunner().invoke(app, ["plan", "--check", "--provider", "aks", str(tmp_path / "adapted.json")])
     assert (after.exit_code, after.output) == (0, "Nothing needs adapting.\n")
+
+
+def test_the_freeze_stops_an_operator_before_its_workloads_and_spares_those_of_a_named_resource():
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "operator"}
+    rights = [{"apiGroups": ["example.com"], "resources": ["*"], "verbs": ["*"]}]
+    bodies = [
+        workload("Deployment", "operator", template("operator", serviceAccountName="operator")),
+        thing("rbac.authorization.k8s.io/v1", "Role", "operator", rules=rights),
+        thing(
+            "rbac.authorization.k8s.io/v1",
+            "RoleBinding",
+            "operator",
+            roleRef=role,
+            subjects=[{"kind": "ServiceAccount", "name": "operator"}],
+        ),
+        workload("DaemonSet", "agent"),
+    ]
+    for name in ("one", "two"):
+        owner = {"ownerReferences": [{"apiVersion": "example.com/v1", "kind": "Site", "name": name}]}
+        made = merge(workload("Deployment", f"{name}-web"), {"metadata": owner})
+        bodies += [thing("example.com/v1", "Site", name, spec={}), made, service(f"{name}-web")]
+    assert targets(bodies) == ["operator", "agent", "one-web", "two-web", "one", "two"]
+    assert [each for each in stack_of(bodies).plan.blockers if each.rule == "freeze-unstoppable"] == []
+    for name in ("Site/shop/two", "Deployment/shop/two-web"):
+        assert targets(bodies, source={"keep_running": name}) == ["operator", "agent", "one-web", "one"]

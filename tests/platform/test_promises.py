@@ -137,6 +137,14 @@ def test_velero_writes_only_when_live(phase, live):
     assert values["schedules"]["resettle"]["paused"] != live
 
 
+@pytest.mark.parametrize(("phase", "live"), PHASES.items())
+def test_alertmanager_with_receivers_runs_only_when_live(phase, live):
+    name = "kube-prometheus-stack"
+    paging = overriding(name, {"alertmanager": {"config": {"receivers": []}, "alertmanagerSpec": {"replicas": 3}}})
+    values = releases(sites_of(needing(kube_prometheus_stack=""), {"phase": phase}, paging)[name])[name]
+    assert values["alertmanager"]["alertmanagerSpec"]["replicas"] == (3 if live else 0)
+
+
 def test_rook_takes_only_named_devices():
     greedy = {"rook-ceph-cluster": {"cephClusterSpec": {"storage": {"useAllDevices": True}}}}
     settings = {"platform": {"shared": CEPH}, "addons": {"rook-ceph": {"releases": greedy}}}

@@ -73,6 +73,12 @@ def _grafana(site: Site) -> Json:
     }
 
 
+def _hold(site: Site) -> Json:
+    """Alertmanager has no receiver but those in the user's values, which would page people about an idle cluster."""
+    given = site.overrides(Release(NAME, NAME, NAMESPACE))
+    return {"alertmanager": {"alertmanagerSpec": {"replicas": 0}}} if "alertmanager" in given and not site.live else {}
+
+
 def _install(site: Site) -> Install:
     password = Password("admin-password")
     values = {
@@ -86,7 +92,7 @@ def _install(site: Site) -> Install:
         **{name: {"enabled": False} for name in ("kubeEtcd", "kubeScheduler", "kubeControllerManager", "kubeProxy")},
     }
     return Install(
-        [Release(NAME, NAME, NAMESPACE, values)],
+        [Release(NAME, NAME, NAMESPACE, values, _hold(site))],
         before=[secret(NAMESPACE, "grafana-admin", {"admin-user": "admin", "admin-password": password})],
         pods=[_PROMETHEUS, _GRAFANA, _SMALL, _EXPORTER],
         claims_gb=[site.settings.platform.monitoring.metrics_gb, _SMALL_CLAIM_GB, _SMALL_CLAIM_GB],

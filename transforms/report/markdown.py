@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from resettle.transforms.findings import WHOLE_EXPORT, Finding, Severity
 from resettle.transforms.plan import Plan
+from resettle.transforms.report import holds
 from resettle.transforms.report.findings import HEADINGS, grouped, objects_of, way_out
 from resettle.transforms.report.text import needs_lines, totals, verdict
 from resettle.transforms.report.words import counted, plain, shortened, some
@@ -22,6 +23,7 @@ def markdown_report(plan: Plan, *, limit: int = LIMIT) -> str:
     lines = ["## resettle plan", "", f"**{verdict(plan)}**", "", ". ".join(totals(plan))]
     needs = [f"- {_prose(each)}" for each in needs_lines(plan.needs, _MOST_NAMES)]
     needs = ["", "### The destination needs", "", *needs] if needs else []
+    needs += _holds(plan, limit // 4)
     room = limit - _size(lines) - _size(needs) - _LAST_LINES
     by_severity = grouped(plan.findings, lambda each: each.severity)
     sections: dict[Severity, list[str]] = {}
@@ -37,6 +39,28 @@ def markdown_report(plan: Plan, *, limit: int = LIMIT) -> str:
     if cut:
         lines += ["", f"**Cut to fit a comment:** {', '.join(cut)}. `resettle plan --format html` has them all."]
     return "\n".join(lines)
+
+
+def _holds(plan: Plan, room: int) -> list[str]:
+    """The lists are cut shorter until they fit."""
+    for most in (100, 30, _MOST_NAMES, 3):
+        lines = []
+        for heading, restrictions in ((holds.HELD, plan.held), (holds.CONFINED, plan.confined)):
+            groups = list(holds.by_reason(restrictions).items())
+            items = [f"- {some([*map(_code, names)], most)}: {_prose(reason)}" for reason, names in groups[:most]]
+            items += [f"- And {sum(len(names) for _, names in groups[most:]):,} more"] if groups[most:] else []
+            lines += ["", f"### {heading}", "", *items] if items else []
+        lines += _snippet(holds.RELEASE, holds.release_lines(plan, most))
+        lines += _snippet(holds.KEEP_RUNNING, holds.keep_running_lines(plan, most))
+        if _size(lines) <= room:
+            return lines
+    return []
+
+
+def _snippet(heading: str, settings: Iterator[str]) -> list[str]:
+    """No line can close the fence, since each starts with a key, a dash or a comment."""
+    lines = [f"  {plain(each)}" for each in settings]
+    return ["", f"{_prose(heading)}:", "", "```yaml", *lines, "```"] if lines else []
 
 
 def _framed(severity: Severity, number: int, body: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ from resettle.transforms.report.findings import HEADINGS, grouped, objects_of, w
 from resettle.transforms.report.text import needs_lines, text_report, totals, verdict
 from resettle.transforms.report.words import counted, plain, shortened
 
-_MORE = "Add --details for the fixes and node pools, --notes for what was changed, or --format html for a page."
+_MORE = "Add --details for the fixes, holds and pools, --notes for what was changed, or --format html for a page."
 _WAYS_OUT = "Fix each, leave its object out (workloads.exclude), or accept it; --details shows how."
 _FEW = 40
 """Findings beyond which the detailed report is not even tried."""
@@ -24,7 +24,7 @@ def summary(plan: Plan, columns: int, rows: int) -> str:
             return detailed
     head = list(totals(plan))
     foot = ["", *wrap(verdict(plan), columns), *wrap(_MORE, columns)]
-    needs = [*needs_lines(plan.needs, 2), *_pools(plan), *_holds(by_severity[Severity.NOTE])]
+    needs = [*needs_lines(plan.needs, 2), *_pools(plan), *_holds(plan)]
     needs = ["", *needs] if needs else []
     room = rows - len(head) - len(foot)
     # Even a screen full of blockers leaves a line that counts the actions.
@@ -73,6 +73,8 @@ def _pools(plan: Plan) -> list[str]:
     return [f"Node pools: {pools}"] if pools else []
 
 
-def _holds(notes: list[Finding]) -> list[str]:
-    held = objects_of([each for each in notes if each.rule.startswith("hold-")])
-    return [f"Held in this phase, {counted(len(held), 'object')}: {', '.join(held)}"] if held else []
+def _holds(plan: Plan) -> list[str]:
+    names = {"Held": [each.object for each in plan.held], "Confined": [each.object for each in plan.confined]}
+    return [
+        f"{how} in this phase, {counted(len(each), 'object')}: {', '.join(each)}" for how, each in names.items() if each
+    ]

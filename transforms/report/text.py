@@ -1,25 +1,31 @@
 """A plan as a page of plain text."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
-from resettle.transforms.findings import Finding, Severity
+from resettle.transforms.findings import Severity
 from resettle.transforms.needs import Needs
 from resettle.transforms.plan import Fate, Plan
 from resettle.transforms.pools import as_settings
+from resettle.transforms.report import holds
 from resettle.transforms.report.findings import describe_findings
 from resettle.transforms.report.words import counted, plain, some
 
 _MOST = 4
+_MOST_HOLDS = 30
 
 
 def text_report(plan: Plan, *, notes: bool = False, in_full: bool = False) -> str:
     """Totals, findings and needs. `notes` adds what was changed; `in_full` adds that, and cuts no list short."""
     shown = [each for each in plan.findings if notes or in_full or each.severity is not Severity.NOTE]
+    most = None if in_full else _MOST_HOLDS
     parts = [
         _lines(totals(plan)),
         describe_findings(shown, in_full=in_full),
-        _section("Held in this phase, so that nothing runs twice or on an empty disk", _holds(plan, shown)),
+        _section(holds.HELD, holds.restriction_lines(plan.held, most)),
+        _section(holds.CONFINED, holds.restriction_lines(plan.confined, most)),
+        _section(holds.RELEASE, holds.release_lines(plan, most)),
+        _section(holds.KEEP_RUNNING, holds.keep_running_lines(plan, most)),
         _section("The destination needs", needs_lines(plan.needs, None if in_full else _MOST)),
         _section("Node pools that would do, to paste into the stack's settings", pool_lines(plan.needs)),
         _section("Objects", _fates(plan)) if in_full else "",
@@ -42,17 +48,6 @@ def totals(plan: Plan) -> Iterator[str]:
     source = f"from {plan.provider}" if plan.provider else "of no recognised provider"
     yield f"{counted(len(plan.fates), 'object')} {source}: " + ", ".join(f"{fates[fate]:,} {fate}" for fate in Fate)
     yield f"Phase {plan.phase} applies {counted(len(plan.objects), 'object')}."
-
-
-def _holds(plan: Plan, shown: list[Finding]) -> Iterator[str]:
-    """Holds are notes, yet they explain idle workloads, so they are summed up when notes are not shown."""
-    held: dict[str, dict[str, None]] = defaultdict(dict)
-    if len(shown) < len(plan.findings):
-        for each in plan.findings:
-            if each.severity is Severity.NOTE and each.rule.startswith("hold-"):
-                held[each.rule][each.object] = None
-    for rule, objects in held.items():
-        yield f"{rule}: {some(list(objects), _MOST)}"
 
 
 def needs_lines(needs: Needs, most: int | None) -> Iterator[str]:

@@ -27,7 +27,12 @@ def queue_triggers(scaler: Manifest) -> list[str]:
     return sorted({str(each.get("type")) for each in triggers_of(scaler)} - _LOAD_TRIGGERS)
 
 
-@rule("hold-consumers", kinds={*REPLICATED, "Pod", SCALED_JOB}, stage=Stage.HOLD, after=["hold-outside-actors"])
+@rule(
+    "hold-consumers",
+    kinds={*REPLICATED, "Pod", SCALED_JOB},
+    stage=Stage.HOLD,
+    after=["hold-outside-actors", "hold-gitops-controllers"],
+)
 def hold_consumers(workload: Manifest, ctx: Context) -> None:
     """Likely consumers are held until `live`.
 

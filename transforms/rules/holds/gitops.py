@@ -2,6 +2,7 @@
 
 from resettle.transforms.context import Context
 from resettle.transforms.manifest import WORKLOADS, Manifest
+from resettle.transforms.plan import Restriction
 from resettle.transforms.rule import Stage, rule
 from resettle.transforms.rules.addons.catalogue import images_of
 from resettle.transforms.rules.holds.idle import make_idle, released
@@ -58,6 +59,9 @@ def hold_gitops(application: Manifest, ctx: Context) -> None:
             ctx.defer("Left out until it is released: its templatePatch can turn automated sync on.")
             syncing = True
     if syncing:
+        reason = "Held, in live too: a sync would restore the source's form from Git."
+        warning = "If released, it undoes every adaptation and hold that Git lacks."
+        ctx.restrictions.held[application] = Restriction(application.ref, f"{reason} {warning}", application.ref)
         ctx.action("Its automatic sync is off, in live too, since it would restore the source's form from Git.", _FIX)
 
 

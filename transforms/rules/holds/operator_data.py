@@ -28,7 +28,7 @@ def hold_operator_data(resource: Manifest, ctx: Context) -> None:
     and might write to the backup path that the source still uses.
     """
     if holding(ctx) and keeps_data(resource, ctx) and resource.ref not in ctx.settings.holds.release:
-        make_idle(resource, ctx, "Held until live: its operator would start it on an empty disk.")
+        make_idle(resource, ctx, "Held until live: its operator keeps data. If released, it starts on an empty disk.")
 
 
 def keeps_data(resource: Manifest, ctx: Context) -> bool:

@@ -23,7 +23,9 @@ _OWN_WORK = re.compile(
     r"worker|consum|subscrib|schedul|\bbeat\b|cron|queue|migrat|celery|sidekiq|resque|supervisor", re.IGNORECASE
 )
 _BROKER = re.compile(r"amqps?:|nats:|mqtts?:|pulsar|kafka|rabbit|broker|queue|subscription|temporal", re.IGNORECASE)
-_STORE = re.compile(r"redis|valkey|memcached|postgres|mysql|mariadb|mongo|etcd|elasticsearch|minio|nats", re.IGNORECASE)
+_STATEFUL = re.compile(
+    r"redis|valkey|memcached|postgres|mysql|mariadb|mongo|etcd|elasticsearch|minio|nats|grafana|argo-?cd", re.IGNORECASE
+)
 
 
 @inventory_rule("may-keep-running", stage=Stage.HOLD, after=["hold-webhooks"])
@@ -67,7 +69,7 @@ def _only_serves(workload: Manifest, pod: PodTemplate, ctx: Context) -> bool:
             *(container.get("command") or ()),
             *(container.get("args") or ()),
         ]
-        if _OWN_WORK.search(" ".join(map(str, words))) or _STORE.search(str(container.get("image"))):
+        if _OWN_WORK.search(" ".join(map(str, words))) or _STATEFUL.search(str(container.get("image"))):
             return False
     if _names_broker(holder[key] for holder, key in texts(pod.containers)):
         return False

@@ -4,6 +4,7 @@ Policies add up, so a rule that allows the internet would undo the confinement. 
 for the exempt pods. `exempt` lists the alternatives, and a pod is exempt when it meets all requirements of one.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 from resettle.transforms.cluster.config import API_PORT
@@ -14,6 +15,8 @@ from resettle.transforms.tree import Json, clone, dig
 Exempt = Sequence[Sequence[Requirement]]
 
 _CILIUM_NAMESPACE = "io.kubernetes.pod.namespace"
+_CILIUM_WIDER = re.compile(r"io\.kubernetes\.pod\.namespace|io\.cilium\.k8s\.namespace\.labels|reserved[:.]")
+"""Keys with which a selector reaches beyond its policy's namespace. `reserved:world` is one."""
 _CILIUM_POD_ENTITIES = {"all", "cluster"}
 _CILIUM_API_ENTITIES = {"all", "cluster", "kube-apiserver", "remote-node", "host"}
 _CALICO_NAMESPACE = "projectcalico.org/namespace"
@@ -85,7 +88,7 @@ def _cilium_rules(rule: Json, inside: Inside, everywhere: bool) -> Iterator[Json
     # In a namespaced policy, a selector that names no namespace means the policy's own.
     anywhere = [Requirement(f"k8s:{_CILIUM_NAMESPACE}", "Exists"), _for_cilium(inside.namespaces), *inside.pods]
     endpoints = [
-        requiring(each, anywhere if everywhere or _CILIUM_NAMESPACE in str(each) else inside.pods)
+        requiring(each, anywhere if everywhere or _CILIUM_WIDER.search(str(each)) else inside.pods)
         for each in peers.get("toEndpoints") or ()
     ]
     if entities & _CILIUM_POD_ENTITIES:
@@ -115,28 +118,45 @@ def narrow_calico(body: Json, inside: Inside, exempt: Exempt) -> None:
     for each in spec.get("egress") or ():
         source, destination = each.get("source") or {}, each.get("destination") or {}
         for_exempt = each | {"source": _also(source, is_exempt)} if is_exempt else None
-        if each.get("action") not in opening or each == for_exempt or destination == _also(destination, is_inside):
+        if (
+            each.get("action") not in opening
+            or each == for_exempt
+            or _is_inside_already(destination, is_inside, inside)
+        ):
             rules.append(each)
             continue
-        if for_exempt:
-            rules.append(clone(for_exempt))
-        nets, holes = destination.get("nets"), destination.get("notNets") or ()
-        if (
-            destination.get("domains")
-            or destination.get("services")
-            or (nets and not covers(nets, holes, inside.pod_range))
-        ):
-            continue
-        # Once it has a selector, a namespaced policy's destination means its own namespace unless it names others.
-        scope = (
-            {}
-            if destination.get("selector") or destination.get("namespaceSelector")
-            else {"namespaceSelector": "all()"}
-        )
-        rules.append(each | {"destination": _also(destination, is_inside) | scope})
+        rules += [clone(for_exempt)] if for_exempt else []
+        rules += _calico_rules(each, is_inside, inside)
     if rules != (spec.get("egress") or []):
-        spec.setdefault("types", ["Ingress", "Egress"] if spec.get("ingress") else ["Egress"])
+        if not rules:
+            spec.setdefault("types", ["Ingress", "Egress"] if spec.get("ingress") else ["Egress"])
         spec["egress"] = rules
+
+
+def _calico_rules(rule: Json, is_inside: str, inside: Inside) -> Iterator[Json]:
+    destination = rule.get("destination") or {}
+    if destination.get("domains") or destination.get("services"):
+        return
+    nets, holes = destination.get("nets") or ["0.0.0.0/0"], destination.get("notNets") or ()
+    # Once it has a selector, a namespaced policy's destination means its own namespace unless it names others.
+    selects_pods = destination.get("selector") or destination.get("namespaceSelector")
+    if covers(nets, holes, inside.pod_range):
+        scope = {} if selects_pods else {"namespaceSelector": "all()"}
+        yield rule | {"destination": _also(destination, is_inside) | scope}
+    ports = [str(each) for each in destination.get("ports") or [API_PORT]]
+    reaches_api = covers(nets, holes, inside.node_range) and str(API_PORT) in ports and not selects_pods
+    if reaches_api and rule.get("protocol", "TCP") == "TCP":
+        yield rule | {"protocol": "TCP", "destination": _calico_api(inside)}
+
+
+def _calico_api(inside: Inside) -> Json:
+    return {"nets": [inside.node_range], "ports": [API_PORT]}
+
+
+def _is_inside_already(destination: Json, is_inside: str, inside: Inside) -> bool:
+    service = destination.get("services") or {}
+    system = service.get("namespace") == "kube-system" or service == {"name": "kubernetes", "namespace": "default"}
+    return system or destination in (_also(destination, is_inside), _calico_api(inside))
 
 
 def _also(entity: Json, condition: str) -> Json:

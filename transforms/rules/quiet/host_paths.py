@@ -1,40 +1,76 @@
 """Folders of the old nodes."""
 
+import re
 from pathlib import PurePosixPath
+from posixpath import normpath
 
 from resettle.transforms.context import Context
-from resettle.transforms.manifest import WORKLOADS, Manifest, PodTemplate
+from resettle.transforms.manifest import Manifest, PodTemplate
 from resettle.transforms.rule import rule
+from resettle.transforms.rules.addons.catalogue import images_of
+from resettle.transforms.rules.holds.operators import is_operators_resource, made_by
 from resettle.transforms.rules.quiet.places import quiet_tables
 from resettle.transforms.tree import Json, dig
+from resettle.transforms.walk import mappings
 
 _USUAL_CONTAINERD, _RANCHER_CONTAINERD = "/run/containerd", "/run/k3s/containerd"
 _DOCKER = ("/run/docker.sock", "/var/lib/docker")
 _SYSTEM = ("/proc", "/sys", "/dev", "/run", "/etc", "/lib", "/usr", "/boot", "/tmp", "/opt/cni", "/var/log", "/var/tmp")
 _KUBERNETES = ("/var/lib/kubelet", "/var/lib/containerd", "/var/lib/rancher", "/var/lib/cni")
+_DATA_IN_SYSTEM = re.compile(
+    r"/dev/(sd|vd|xvd|nvme|md|disk/|mapper/)|/(var/)?tmp/(?!\.X11)|/var/lib/rancher/k3s/storage"
+    r"|/usr/(?!(local/)?(s?bin|lib\w*|src|include|share/(zoneinfo|ca-certificates|hwdata|misc))(/|$))"
+)
+_NODE_AGENTS = {
+    *("fluent-bit", "fluentd", "fluentd-kubernetes-daemonset", "aws-for-fluent-bit", "vector", "promtail"),
+    *("grafana/alloy", "grafana/agent", "filebeat", "metricbeat", "elastic-agent", "datadog/agent", "datadoghq/agent"),
+    *("opentelemetry-collector", "opentelemetry-collector-contrib", "opentelemetry-collector-k8s", "falco"),
+}
+"""As DaemonSets, these keep only their place in each node's own logs and metrics."""
 
 
 def _under(path: str, folders: tuple[str, ...]) -> bool:
     return any(PurePosixPath(path).is_relative_to(each) for each in folders)
 
 
-@rule("host-path", kinds=WORKLOADS)
-def check_host_paths(workload: Manifest, ctx: Context) -> None:
+@rule("host-path")
+def check_host_paths(manifest: Manifest, ctx: Context) -> None:
     """A `hostPath` follows containerd's socket, and is reported when the new nodes lack it or it holds data.
 
-    Nothing copies a node's folders, so a workload that keeps data in one would start empty and look healthy: it is
-    blocked, unless it is a DaemonSet, whose state belongs to each node.
+    Nothing copies a node's folders, so a workload or an operator's resource that keeps data in one would start empty
+    and look healthy. It is blocked, unless it is a well-known log or metrics agent, whose state belongs to each node.
     """
-    pod = workload.pod
-    for volume in pod.volumes if pod else ():
-        written = dig(volume, "hostPath", "path")
-        if pod and isinstance(written, str) and written.startswith("/"):
-            _check(workload, pod, volume, ctx)
+    if pod := manifest.pod:
+        for volume in pod.volumes:
+            if isinstance(written := dig(volume, "hostPath", "path"), str) and written.startswith("/"):
+                _check(manifest, pod, volume, ctx)
+    elif is_operators_resource(manifest):
+        described = [manifest.spec, *(each.source.get("spec") for each in made_by(manifest, ctx))]
+        paths = (dig(each, "hostPath", "path") for each in mappings(described))
+        for written in sorted({each for each in paths if isinstance(each, str) and each.startswith("/")}):
+            if _may_hold_data(_plain(written)):
+                _block(written, ctx)
+
+
+def _plain(written: str) -> str:
+    path = "/" + normpath(written).lstrip("/")
+    return path.removeprefix("/var") if _under(path, ("/var/run",)) else path
+
+
+def _may_hold_data(path: str) -> bool:
+    return bool(_DATA_IN_SYSTEM.match(path)) or not (path == "/" or _under(path, (*_SYSTEM, *_KUBERNETES, *_DOCKER)))
+
+
+def _block(written: str, ctx: Context) -> None:
+    ctx.block(
+        f"It can write to {written} on its node. That folder is not copied, so it would start empty.",
+        "Put the data in a claim at the source, or accept this finding if the folder may start empty.",
+    )
 
 
 def _check(workload: Manifest, pod: PodTemplate, volume: Json, ctx: Context) -> None:
     written = volume["hostPath"]["path"]
-    path = written.removeprefix("/var") if _under(written, ("/var/run",)) else written
+    path = _plain(written)
     usual, actual = _USUAL_CONTAINERD, _RANCHER_CONTAINERD
     if ctx.settings.cluster.kind == "magnum":
         usual, actual = actual, usual
@@ -52,14 +88,13 @@ def _check(workload: Manifest, pod: PodTemplate, volume: Json, ctx: Context) -> 
                 f"It mounts {written}, which the new nodes do not have.",
                 "Give it what it read there in a Secret or a ConfigMap, with a patch, or exclude it.",
             )
-    elif path != "/" and not _under(path, (*_SYSTEM, *_KUBERNETES)):
-        if writes and workload.kind != "DaemonSet":
-            ctx.block(
-                f"It can write to {written} on its node. That folder is not copied, so it would start empty.",
-                "Put the data in a claim at the source, or accept this finding if the folder may start empty.",
-            )
-        elif not writes:
-            ctx.action(f"It reads {written} from its node.", "Check that it does not need the old nodes' files there.")
+    elif writes and (_may_hold_data(path) or (path == "/" and workload.kind != "DaemonSet")):
+        if workload.kind == "DaemonSet" and images_of(workload, first=True) & _NODE_AGENTS:
+            ctx.note(f"{written} starts empty on each new node. This agent keeps only that node's state there.")
+        else:
+            _block(written, ctx)
+    elif _may_hold_data(path):
+        ctx.action(f"It reads {written} from its node.", "Check that it does not need the old nodes' files there.")
     if ctx.settings.cluster.kind == "magnum" and not any(
         dig(c, "securityContext", "privileged") for c in pod.containers
     ):

@@ -101,13 +101,12 @@ def _keep(volume: Manifest, driver: Driver, ctx: Context) -> None:
     elif driver.nature is Nature.DISK:
         ctx.block(
             f"It is {driver.label}, and two clusters that mount one disk corrupt it.",
-            "List the workloads that mount it in holds.hold, then accept this finding. Or remove it from storage.keep.",
+            "Accept this finding: the workloads that mount it are held until live. Or remove it from storage.keep.",
         )
     else:
         ctx.action(
             f"It is {driver.label} that stays where it is. Both clusters can write to it, and it is never deleted.",
-            "Give the new nodes a route to it, access, and its driver. "
-            "List the workloads in holds.hold if two clusters must not write there at once.",
+            "Give the new nodes a route to it, access, and its driver.",
         )
 
 

@@ -30,8 +30,7 @@ def make_claims(workload: Manifest, ctx: Context) -> None:
         if backing.driver is NFS:
             ctx.action(
                 f"The volume {volume.get('name')} stays on the NFS server {backing.options.get('server')}.",
-                "Give the new nodes a route to the server, and let it export to them. "
-                "List the workload in holds.hold if two clusters must not write there at once.",
+                "Give the new nodes a route to the server, and let it export to them.",
             )
         elif backing.driver.nature is not Nature.UNKNOWN:
             pod.volumes[index] = _claimed(workload, volume, backing, ctx)

@@ -1,0 +1,51 @@
+"""The plan lists what is held and confined, and its lines work as pasted."""
+
+import json
+import re
+
+import pytest
+
+from resettle.transforms.report import json_report, text_report
+from resettle.transforms.report.markdown import markdown_report
+from resettle.transforms.report.page import html_report
+from resettle.transforms.settings.stack_file import read_stack
+from support.cutover import shop, thing
+from support.plans import plan_of
+
+OPERATED = [
+    thing("acid.zalan.do/v1", "postgresql", "acid", spec={"numberOfInstances": 1}),
+    thing("example.com/v1", "Bot", "bot", spec={"image": "bot"}),
+]
+EXPORT = "\n---\n".join(json.dumps(each) for each in [*shop(), *OPERATED])
+
+
+def planned(settings=None, **options):
+    return plan_of(EXPORT, settings={"phase": "standby"} | (settings or {}), **options)
+
+
+@pytest.mark.parametrize("report", [text_report, markdown_report])
+def test_the_pasted_lines_release_everything_and_keep_the_web_server_running(report, tmp_path):
+    before = planned()
+    assert {"StatefulSet/default/db", "postgresql/default/acid"} < {each.object for each in before.held}
+    assert [each.object for each in before.confined] == ["Bot/default/bot", "Deployment/default/web"]
+    snippets = re.findall(r"^  resettle:(?:holds|source):\n(?:    .*\n)+", report(before), re.MULTILINE)
+    (tmp_path / "Pulumi.yaml").write_text("name: resettle\nruntime: python\n")
+    (tmp_path / "Pulumi.prod.yaml").write_text("config:\n" + "".join(snippets))
+    settings = read_stack("prod", folder=tmp_path)
+    assert settings.source.keep_running == ["Deployment/default/web"]
+    after = planned(settings.model_dump(include={"holds", "source"}))
+    assert (after.held, after.confined, after.may_keep_running) == ([], [], [])
+    assert {each.rule for each in after.blockers} <= {each.rule for each in before.blockers}
+
+
+def test_json_and_html_have_the_same_lists():
+    plan = planned(trace=True)
+    data, page = json.loads(json_report(plan)), html_report(plan).partition('id="holds"')[2].partition("</section>")[0]
+    assert [each["release"] for each in data["confined"]] == ["Namespace/default", "Deployment/default/web"]
+    assert data["may_keep_running"] == ["Deployment/default/web"]
+    assert [each["object"] for each in data["held"]] == [each.object for each in plan.held]
+    assert [each.object for each in (*plan.held, *plan.confined) if each.object not in page] == []
+
+
+def test_live_lists_nothing():
+    assert "this phase" not in text_report(planned({"phase": "live"}))

@@ -1,0 +1,56 @@
+"""A stand-in for a CNI: what NetworkPolicies let a pod reach, by the API's own description of the kind.
+
+It follows the comments in k8s.io/api/networking/v1/types.go. No packet is sent.
+"""
+
+from ipaddress import ip_address, ip_network
+from typing import NamedTuple
+
+from resettle.transforms.inventory import selects
+from resettle.transforms.tree import dig
+
+
+class Pod(NamedTuple):
+    namespace: str
+    labels: dict
+    address: str = "10.42.0.7"
+
+
+def pod_of(body):
+    template = dig(body, "spec", "jobTemplate", "spec", "template") or body["spec"]["template"]
+    added = {"job-name": body["metadata"]["name"]} if body["kind"] == "Job" else {}
+    return Pod(body["metadata"]["namespace"], (dig(template, "metadata", "labels") or {}) | added)
+
+
+def reaches(plan, pod, target, port=443):
+    """`target` is a Pod, or an address that is no pod's."""
+    specs = [
+        each.body["spec"]
+        for each in plan.objects
+        if each.type == "NetworkPolicy" and each.body["metadata"]["namespace"] == pod.namespace
+    ]
+    isolating = [each for each in specs if _limits_egress(each) and selects(each.get("podSelector") or {}, pod.labels)]
+    return not isolating or any(
+        (not rule.get("ports") or any(each.get("port", port) == port for each in rule["ports"]))
+        and (not rule.get("to") or any(_is_peer(peer, pod, target) for peer in rule["to"]))
+        for each in isolating
+        for rule in each.get("egress") or ()
+    )
+
+
+def _limits_egress(spec):
+    return "Egress" in spec["policyTypes"] if spec.get("policyTypes") else bool(spec.get("egress"))
+
+
+def _is_peer(peer, pod, target):
+    if block := peer.get("ipBlock"):
+        address = ip_address(target.address if isinstance(target, Pod) else target)
+        return address in ip_network(block["cidr"]) and not any(
+            address in ip_network(each) for each in block.get("except", ())
+        )
+    if not isinstance(target, Pod):
+        return False
+    spaces = peer.get("namespaceSelector")
+    named = {"kubernetes.io/metadata.name": target.namespace}
+    near = target.namespace == pod.namespace if spaces is None else selects(spaces, named)
+    return near and selects(peer.get("podSelector") or {}, target.labels)

@@ -84,7 +84,7 @@ def test_a_blocker_exits_with_1_and_still_gives_json(plan):
 def test_what_the_report_says_to_paste_is_a_stack_that_passes(plan, tmp_path):
     text = plan("export.yaml", "--kubernetes-version", "1.24").stdout
     blocks = [dedent(each) for each in text.split("\n\n") if each.lstrip().startswith("resettle:")]
-    assert len(blocks) == 2
+    assert len(blocks) == 3
     pasted = "\n".join(blocks).replace("''", "We mind the hour.")
     write_stack(tmp_path, "".join(f"  {line}\n" for line in pasted.splitlines()))
     done = plan("--stack", "prod", "--kubernetes-version", "1.24")

@@ -22,6 +22,9 @@ def json_report(plan: Plan) -> str:
         "objects": [each.masked() for each in plan.objects],
         "fates": plan.fates,
         "findings": plan.findings,
+        "held": plan.held,
+        "confined": plan.confined,
+        "may_keep_running": plan.may_keep_running,
         "needs": needs | {"addons": list(plan.needs.addons), "addon_features": features},
     }
     return _dumps(report)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from resettle.transforms.plan import Plan, Restriction
-from resettle.transforms.report.words import some
+from resettle.transforms.report.words import plain, some
 
 HELD = "Held in this phase, so that nothing runs twice or on an empty disk"
 CONFINED = "Confined in this phase, so that nothing reaches outside the destination"
@@ -15,6 +15,18 @@ KEEP_RUNNING = "The freeze stops these too. To serve from the source meanwhile, 
 _WARNING = "If released, "
 
 
+def sections(plan: Plan, most: int | None = None) -> dict[str, list[str]]:
+    """The lines under each heading that has any. With their indentation, the settings fall under `config:`."""
+    found = {
+        HELD: _restriction_lines(plan.held, most),
+        CONFINED: _restriction_lines(plan.confined, most),
+        RELEASE: _release_lines(plan, most),
+        KEEP_RUNNING: _setting("source", "keep_running", list(map(json.dumps, plan.may_keep_running)), most),
+    }
+    indented = {heading: [f"  {plain(each)}" for each in lines] for heading, lines in found.items()}
+    return {heading: lines for heading, lines in indented.items() if lines}
+
+
 def by_reason(restrictions: Sequence[Restriction]) -> dict[str, list[str]]:
     found = defaultdict(list)
     for each in restrictions:
@@ -22,22 +34,17 @@ def by_reason(restrictions: Sequence[Restriction]) -> dict[str, list[str]]:
     return found
 
 
-def restriction_lines(restrictions: Sequence[Restriction], most: int | None) -> Iterator[str]:
+def _restriction_lines(restrictions: Sequence[Restriction], most: int | None) -> Iterator[str]:
     groups = list(by_reason(restrictions).items())
     yield from (f"{some(names, most)}: {reason}" for reason, names in groups[:most])
     if most and (rest := sum(len(names) for _, names in groups[most:])):
         yield f"... and {rest:,} more"
 
 
-def release_lines(plan: Plan, most: int | None) -> Iterator[str]:
-    """Like every setting that a report prints, these fall under `config:` once indented by two spaces."""
+def _release_lines(plan: Plan, most: int | None) -> Iterator[str]:
     entries = {each.release: each.reason.partition(_WARNING) for each in (*plan.held, *plan.confined) if each.release}
     warnings = {name: f"  # {said}{warning}" if said else "" for name, (_, said, warning) in entries.items()}
     return _setting("holds", "release", [json.dumps(name) + warnings[name] for name in sorted(entries)], most)
-
-
-def keep_running_lines(plan: Plan, most: int | None) -> Iterator[str]:
-    return _setting("source", "keep_running", list(map(json.dumps, plan.may_keep_running)), most)
 
 
 def _setting(section: str, key: str, entries: list[str], most: int | None) -> Iterator[str]:

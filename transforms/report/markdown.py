@@ -50,17 +50,13 @@ def _holds(plan: Plan, room: int) -> list[str]:
             items = [f"- {some([*map(_code, names)], most)}: {_prose(reason)}" for reason, names in groups[:most]]
             items += [f"- And {sum(len(names) for _, names in groups[most:]):,} more"] if groups[most:] else []
             lines += ["", f"### {heading}", "", *items] if items else []
-        lines += _snippet(holds.RELEASE, holds.release_lines(plan, most))
-        lines += _snippet(holds.KEEP_RUNNING, holds.keep_running_lines(plan, most))
+        for heading, settings in holds.sections(plan, most).items():
+            if heading in (holds.RELEASE, holds.KEEP_RUNNING):
+                # No line can close the fence, since each starts with a key, a dash or a comment.
+                lines += ["", f"{_prose(heading)}:", "", "```yaml", *settings, "```"]
         if _size(lines) <= room:
             return lines
     return []
-
-
-def _snippet(heading: str, settings: Iterator[str]) -> list[str]:
-    """No line can close the fence, since each starts with a key, a dash or a comment."""
-    lines = [f"  {plain(each)}" for each in settings]
-    return ["", f"{_prose(heading)}:", "", "```yaml", *lines, "```"] if lines else []
 
 
 def _framed(severity: Severity, number: int, body: list[str]) -> list[str]:

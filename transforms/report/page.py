@@ -13,6 +13,7 @@ from resettle.transforms.errors import printable
 from resettle.transforms.findings import WHOLE_EXPORT, Finding, Severity
 from resettle.transforms.manifest import ref_of
 from resettle.transforms.plan import Fate, Plan
+from resettle.transforms.report import holds
 from resettle.transforms.report.comparison import Comparer, Run
 from resettle.transforms.report.findings import grouped, objects_of
 from resettle.transforms.report.text import needs_lines, pool_lines, totals
@@ -59,6 +60,7 @@ def html_report(plan: Plan) -> str:
         notes=[each for each in by_severity[Severity.NOTE] if each.object == WHOLE_EXPORT],
         needs=list(needs_lines(plan.needs, None)),
         pools="\n".join(pool_lines(plan.needs)),
+        holds=holds.sections(plan),
         entries=entries,
         places={each.name: place for place, each in enumerate(entries)},
     )

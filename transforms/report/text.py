@@ -22,10 +22,7 @@ def text_report(plan: Plan, *, notes: bool = False, in_full: bool = False) -> st
     parts = [
         _lines(totals(plan)),
         describe_findings(shown, in_full=in_full),
-        _section(holds.HELD, holds.restriction_lines(plan.held, most)),
-        _section(holds.CONFINED, holds.restriction_lines(plan.confined, most)),
-        _section(holds.RELEASE, holds.release_lines(plan, most)),
-        _section(holds.KEEP_RUNNING, holds.keep_running_lines(plan, most)),
+        *("\n".join([heading, "", *lines]) for heading, lines in holds.sections(plan, most).items()),
         _section("The destination needs", needs_lines(plan.needs, None if in_full else _MOST)),
         _section("Node pools that would do, to paste into the stack's settings", pool_lines(plan.needs)),
         _section("Objects", _fates(plan)) if in_full else "",

@@ -44,6 +44,13 @@ def test_every_problem_is_reported_at_once_before_anything_is_made(new_stack):
     assert stack.holdings() == {}
 
 
+def test_a_setting_that_pulumi_passes_over_is_refused(new_stack):
+    stack = new_stack("stray", SMALL)
+    with (stack.folder / "Pulumi.stray.yaml").open("a") as file:
+        file.write("resettle:ingress:\n  classes: {nginx: internal}\n")
+    assert 'Pulumi ignores "resettle:ingress", because it is outside config' in refusal(stack)
+
+
 def test_credentials_that_cannot_do_the_job_are_refused(new_stack):
     stack = new_stack("login", SMALL)
     stack.env["OS_PASSWORD"] = "wrong-password"

@@ -47,8 +47,8 @@ def _is_changed(settings: "Settings", path: SettingPath) -> bool:
     return bool(dict(value) != dict(default) if isinstance(default, BaseModel) else value != default)
 
 
-def _step(holder: Any, key: str | int) -> Any:
-    return holder[key] if isinstance(holder, dict | list) else holder and getattr(holder, str(key))
+def _step(holder: Any, key: Any) -> Any:
+    return holder[key] if isinstance(holder, dict | list) else holder and getattr(holder, key)
 
 
 def _without_effect(settings: "Settings") -> Iterator[tuple[SettingPath, str]]:

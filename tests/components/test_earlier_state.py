@@ -1,0 +1,72 @@
+"""A program reads its own stack's state, through the real engine."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from resettle.sandbox import tools
+
+PROGRAM = """
+import json, os, pulumi
+from resettle.components import earlier_state
+
+def program():
+    before = earlier_state.has_resource("test:index:Thing", "a::b")
+    outputs = [each.outputs for each in earlier_state.resources() or () if each.name == "a::b"]
+    other = pulumi.ComponentResource("test:index:Thing", "other")
+    thing = pulumi.ComponentResource("test:index:Thing", "a::b")
+    thing.register_outputs({"password": pulumi.Output.secret("hunter2"), "refers_to": other})
+    def again(_):
+        with open(os.environ["ANSWERS"], "a") as file:
+            after = earlier_state.has_resource("test:index:Thing", "a::b")
+            wrong_type = earlier_state.has_resource("test:index:Other", "a::b")
+            print(json.dumps([before, after, wrong_type, [each["password"] for each in outputs]]), file=file)
+    thing.urn.apply(again)
+"""
+INLINE = """
+from pulumi import automation
+os.mkdir("elsewhere")
+env = {"PULUMI_BACKEND_URL": f"file://{os.getcwd()}/elsewhere"}
+stack = automation.create_stack("one", "test", program, opts=automation.LocalWorkspaceOptions(env_vars=env))
+stack.preview(), stack.up(), stack.up()
+"""
+ABSENT, PRESENT = [False, False, False, []], [True, True, False, ["hunter2"]]
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs a command in a project with one new stack, and returns what each run of the program learnt."""
+    (tmp_path / "Pulumi.yaml").write_text("name: test\nruntime: python\n")
+    (tmp_path / "__main__.py").write_text(f"{PROGRAM}\nprogram()")
+    answers = tmp_path / "answers"
+    env = os.environ | {
+        "PATH": f"{tools.program('pulumi').parent}:{os.environ['PATH']}",
+        "PULUMI_HOME": str(tmp_path / "home"),
+        "PULUMI_BACKEND_URL": f"file://{tmp_path}",
+        "PULUMI_CONFIG_PASSPHRASE": "test",
+        "PULUMI_PYTHON_CMD": sys.executable,
+        "PULUMI_SKIP_UPDATE_CHECK": "true",
+        "ANSWERS": str(answers),
+    }
+
+    def run(*command, **more):
+        answers.write_text("")
+        done = subprocess.run(command, cwd=tmp_path, env=env | more, capture_output=True, text=True, timeout=300)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return list(map(json.loads, answers.read_text().splitlines()))
+
+    run("pulumi", "stack", "init", "one")
+    return run
+
+
+@pytest.mark.parametrize("env", [{}, {"PULUMI_SKIP_CHECKPOINTS": "true", "PULUMI_EXPERIMENTAL": "true"}])
+def test_preview_and_up_see_the_state_from_before_the_run(run, env):
+    assert run("pulumi", "up", "--yes", **env) == [ABSENT, ABSENT]
+    assert run("pulumi", "up", "--yes", **env) == [PRESENT, PRESENT]
+
+
+def test_an_inline_program_reads_its_own_backend_afresh_in_each_run(run):
+    assert run(sys.executable, "-c", PROGRAM + INLINE) == [[None, None, None, []], ABSENT, PRESENT]

@@ -3,9 +3,11 @@
 import pulumi
 from pulumi_openstack import networking
 
-from resettle.components.base import Component, plainly
+from resettle.components.base import Component, plainly, refuse_any
 from resettle.components.cloud import Cloud
 from resettle.components.naming import cluster_name
+from resettle.components.preflight import marked
+from resettle.components.preflight.ownership import state_problems
 from resettle.transforms.cluster.marks import description
 from resettle.transforms.settings import Settings
 
@@ -29,9 +31,11 @@ class Network(Component):
         cloud: Cloud | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        super().__init__(name, opts)
         settings = settings or Settings()
         self.cloud = cloud or Cloud(settings.cloud)
+        if not settings.network.existing:
+            refuse_any(state_problems(cluster_name(settings), name, self.cloud, marked.of_network))
+        super().__init__(name, opts)
         self.cidr = settings.network.cidr
         self.external_network_id = self.cloud.id_of("network", settings.cloud.external_network)
         self.external_network_name = self.cloud.name_of("network", settings.cloud.external_network)

@@ -7,6 +7,7 @@ from resettle.components.base import Component, plainly, refuse_any
 from resettle.components.cloud import Cloud
 from resettle.components.commands import step
 from resettle.components.credential import cluster_login
+from resettle.components.guard import guard
 from resettle.components.naming import cluster_name
 from resettle.components.network import Network
 from resettle.components.preflight.checks import cluster_problems
@@ -47,13 +48,14 @@ class Cluster(Component):
         self.settings = settings = settings.model_copy(update={"cluster": settings.cluster.of_kind(self.kind)})
         self.name = cluster_name(settings)
         self.cloud = cloud or (network.cloud if network else Cloud(settings.cloud))
-        refuse_any(cluster_problems(name, settings, self.cloud))
+        refuse_any(cluster_problems(name, settings, self.cloud, with_network=network is None))
         super().__init__(name, opts)
         self._prefix = name
         self._openstack = self.cloud.provider(self)
         self.network = network or Network(name, settings=settings, cloud=self.cloud, opts=self.child())
         self._login = cluster_login(name, self.name, self.cloud, self.child(provider=self._openstack))
         self._build()
+        guard(name, self, [self.provider], protect=settings.protect)
         self.register_outputs({"api_url": self.api_url, "kubeconfig": self.kubeconfig})
 
     def _build(self) -> None:

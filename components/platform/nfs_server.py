@@ -3,9 +3,12 @@
 import pulumi
 from pulumi_openstack import blockstorage, compute, networking
 
-from resettle.components.base import Component, plainly
+from resettle.components.base import Component, plainly, refuse_any
+from resettle.components.guard import guard
 from resettle.components.naming import cluster_name
 from resettle.components.network import Network
+from resettle.components.preflight import marked
+from resettle.components.preflight.ownership import state_problems
 from resettle.transforms.addons import nfs
 from resettle.transforms.cluster import marks
 from resettle.transforms.needs import Needs
@@ -33,14 +36,15 @@ class NfsServer(Component):
         client_security_group_id: pulumi.Input[str] | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        super().__init__(name, opts)
         self._settings = settings = settings or Settings()
-        self._network, self._openstack = network, network.cloud.provider(self)
         self._cluster = cluster_name(settings)
-        self._title, self._mark = f"{self._cluster}-nfs", marks.description(self._cluster)
+        refuse_any(state_problems(self._cluster, name, network.cloud, marked.of_nfs_server))
+        super().__init__(name, opts)
+        self._network, self._openstack = network, network.cloud.provider(self)
+        self._title, self._mark = marks.nfs_name(self._cluster), marks.description(self._cluster)
         port = self._port(name, client_security_group_id)
         volume = self._volume(name, nfs.server_volume_gb(needs or Needs(), settings))
-        self._server(name, port, volume)
+        guard(name, self, [self._server(name, port, volume)], protect=settings.protect)
         self.address = port.all_fixed_ips.apply(lambda addresses: addresses[0])
         self.register_outputs({"address": self.address})
 
@@ -83,7 +87,7 @@ class NfsServer(Component):
             opts=self.child(provider=self._openstack, protect=self._settings.protect, ignore_changes=ignored),
         )
 
-    def _server(self, name: str, port: networking.Port, volume: blockstorage.Volume) -> None:
+    def _server(self, name: str, port: networking.Port, volume: blockstorage.Volume) -> compute.Instance:
         """It holds no data, so it is not protected: a new generation must be able to replace it."""
         cloud, shared = self._settings.cloud, self._settings.platform.shared
         boot = compute.InstanceBlockDeviceArgs(
@@ -98,7 +102,7 @@ class NfsServer(Component):
         data = compute.InstanceBlockDeviceArgs(
             source_type="volume", uuid=volume.id, destination_type="volume", boot_index=-1, delete_on_termination=False
         )
-        compute.Instance(
+        return compute.Instance(
             name,
             name=self._title,
             flavor_name=shared.flavor,

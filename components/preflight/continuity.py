@@ -27,10 +27,20 @@ def is_being_replaced(node: Node, survey: Survey | None) -> bool:
 
 
 def change_problems(
-    cluster: str, owner: str, settings: Settings, survey: Survey, warn: Callable[[str], None]
+    cluster: str,
+    owner: str,
+    settings: Settings,
+    survey: Survey,
+    warn: Callable[[str], None],
+    recorded: set[str] | None = None,
 ) -> list[str]:
+    """`recorded` are the ids in the state, if known. A stack in another backend can have the same `owner`."""
     machines = [each for each in survey.all("server") if marks.ROLE in each.metadata]
-    ours = [each for each in machines if each.metadata.get(marks.OWNER) == owner]
+    ours = [
+        each
+        for each in machines
+        if each.metadata.get(marks.OWNER) == owner and (recorded is None or each.id in recorded)
+    ]
     if foreign := [each for each in machines if each.metadata.get(marks.CLUSTER) == cluster and each not in ours]:
         return [
             f'cluster.name: "{cluster}" is taken in this project by {foreign[0].metadata.get(marks.OWNER)}. '

@@ -16,11 +16,18 @@ def running_groups(survey: Survey, cluster_id: str) -> list[Json]:
 
 
 def change_problems(
-    cluster: str, owner: str, settings: Settings, survey: Survey, warn: Callable[[str], None]
+    cluster: str,
+    owner: str,
+    settings: Settings,
+    survey: Survey,
+    warn: Callable[[str], None],
+    recorded: set[str] | None = None,
 ) -> list[str]:
+    """`recorded` are the ids in the state, if known. A stack in another backend can have the same `owner`."""
     wanted = settings.cluster.kind == "magnum"
     found = [survey.magnum(f"/clusters/{each.id}") for each in survey.all("Magnum cluster")]
-    ours = next((each for each in found if (each["labels"] or {}).get(magnum.OWNER_LABEL) == owner), None)
+    owned = (each for each in found if (each["labels"] or {}).get(magnum.OWNER_LABEL) == owner)
+    ours = next((each for each in owned if recorded is None or each["uuid"] in recorded), None)
     if ours and not wanted:
         return [f"cluster.kind cannot change on a running cluster: it is magnum. {SECOND_CLUSTER}"]
     if not wanted:

@@ -4,6 +4,7 @@ from resettle.components.cloud import Cloud
 from resettle.components.images import image_problems
 from resettle.components.pipelines import pipeline_problems
 from resettle.components.preflight.checks import cluster_problems
+from resettle.components.preflight.ledger import ledger_problems
 from resettle.components.preflight.offers import credential_problems, flavors_of
 from resettle.components.secret_data import OPENSTACK
 from resettle.components.workloads import workload_problems
@@ -16,6 +17,10 @@ from resettle.transforms.settings import Settings
 
 
 def migration_problems(name: str, stack: StackPlan, cloud: Cloud) -> list[str]:
+    return ledger_problems(name, stack) + _plan_and_cloud_problems(name, stack, cloud)
+
+
+def _plan_and_cloud_problems(name: str, stack: StackPlan, cloud: Cloud) -> list[str]:
     settings, needs = stack.settings, stack.plan.needs
     if settings.phase == "done":
         # There is no plan to check the add-ons against. `Platform` checks them, once it has what was last live.

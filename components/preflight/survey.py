@@ -21,6 +21,12 @@ _LISTS: dict[str, Callable[[Any, str], Iterable[Any]]] = {
     "image": lambda cloud, _: cloud.image.images(status="active"),
     "network": lambda cloud, _: cloud.network.networks(),
     "subnet": lambda cloud, _: cloud.network.subnets(),
+    "router": lambda cloud, project: cloud.network.routers(project_id=project),
+    "security group": lambda cloud, project: cloud.network.security_groups(project_id=project),
+    "security group rule": lambda cloud, project: cloud.network.security_group_rules(project_id=project),
+    "application credential": lambda cloud, project: (
+        each for each in cloud.identity.application_credentials(cloud.current_user_id) if each.project_id == project
+    ),
     "volume type": lambda cloud, _: cloud.block_storage.types(),
     "template": lambda cloud, _: cloud.container_infrastructure_management.cluster_templates(),
     "load balancer provider": lambda cloud, _: cloud.load_balancer.providers(),

@@ -6,17 +6,13 @@ would make them again beside the first. Nothing can depend on such a resource ye
 
 import json
 import subprocess
-from datetime import datetime, timedelta
 from typing import Any
 
 from resettle.components.recovery import kubernetes, openstack
-from resettle.components.recovery.leftover import Leftover, Pending
+from resettle.components.recovery.leftover import Leftover, pending_operations
+from resettle.components.recovery.outdated import refuse_outdated
 from resettle.transforms.errors import ResettleError
 from resettle.transforms.tree import Json
-
-# No creation takes longer, so anything older is not of the interrupted run.
-_LONGEST_CREATION = timedelta(hours=2)
-_NOTHING_OUTSIDE = ("command:local:", "pulumi:providers:")
 
 
 class Recovery:
@@ -29,25 +25,14 @@ class Recovery:
         state = _revealed(json.loads(self._pulumi("stack", "export", "--show-secrets"))["deployment"])
         self.resources: list[Json] = state.get("resources") or []
         """As `pulumi stack export` gives them, with their secrets in plain text."""
-        resources = self.resources
-        providers = {f"{each['urn']}::{each.get('id')}": each.get("inputs") or {} for each in resources}
-        for operation in state.get("pending_operations") or ():
-            resource = operation["resource"]
-            if resource["type"].startswith(_NOTHING_OUTSIDE):
-                continue
-            pending = Pending(
-                resource["type"],
-                operation["type"] == "creating",
-                resource.get("inputs") or {},
-                providers.get(resource.get("provider"), {}),
-                datetime.fromisoformat(state["manifest"]["time"]) - _LONGEST_CREATION,
-                {each.get("id") for each in resources if _kind(each) == _kind(resource)},
-            )
+        operations = pending_operations(state)
+        for pending in operations:
             found = (kubernetes if pending.type.startswith("kubernetes:") else openstack).leftovers(pending)
             if found is None:
-                self.unchecked.append(resource["urn"])
+                self.unchecked.append(pending.urn)
             self.leftovers += found or ()
         self.leftovers = list({each.name: each for each in self.leftovers}.values())
+        refuse_outdated(self.resources, operations, self.leftovers)
 
     def finish(self) -> None:
         self._pulumi("cancel", "--yes", check=False)  # Pulumi Cloud refuses when the update has lapsed by itself.
@@ -65,10 +50,6 @@ class Recovery:
         if check and done.returncode:
             raise ResettleError(f"`pulumi {' '.join(arguments)}` failed: {done.stderr.strip()}")
         return done.stdout
-
-
-def _kind(resource: dict[str, str]) -> str:
-    return resource["type"].rpartition(":")[2]
 
 
 def _revealed(value: Any) -> Any:

@@ -96,17 +96,19 @@ _KINDS: dict[str, tuple[Lister, Remover]] = {
 _IDENTITY = ("name", "description", "routerId", "securityGroupId", "instanceId")
 
 
-def leftovers(pending: Pending) -> list[Leftover] | None:
-    """None for a kind of resource that we do not make."""
+def leftovers(pending: Pending, cloud: Any = None) -> list[Leftover] | None:
+    """None for a kind of resource that we do not make. Without `cloud` it logs in as the resource's provider did."""
     package, _, kind = pending.type.split(":")
     if not pending.creating or (package, kind) == ("openstack", "Members"):
         return []  # The next run repeats it, to the same effect.
     if package != "openstack" or kind not in _KINDS or not any(map(pending.inputs.get, _IDENTITY)):
         return None
-    cloud = connect(pending.provider)
+    cloud = cloud or connect(pending.provider)
     return [
         Leftover(
-            f"{kind} {getattr(each, 'name', '') or ''} ({each.id})", partial(_remove, cloud, pending, kind, each.id)
+            f"{kind} {getattr(each, 'name', '') or ''} ({each.id})",
+            partial(_remove, cloud, pending, kind, each.id),
+            each.id,
         )
         for each in _find(cloud, pending, kind)
     ]

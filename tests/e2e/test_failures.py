@@ -9,6 +9,7 @@ import pytest
 
 from resettle.transforms.tree import merge
 from support.stacks import SMALL, eventually
+from support.states import refused
 
 pytestmark = pytest.mark.slow
 
@@ -93,11 +94,17 @@ def kill_while_creating(stack, listing):
 
 def test_a_killed_up_is_finished_with_nothing_orphaned_or_doubled(new_stack):
     stack = new_stack("killed", SMALL)
-    said = ""
-    for listing in (stack.cloud.load_balancer.load_balancers, stack.cloud.compute.servers):
+    for orphan, listing in (
+        ("LoadBalancer killed-api", stack.cloud.load_balancer.load_balancers),
+        ("Instance killed-server-1", stack.cloud.compute.servers),
+    ):
         kill_while_creating(stack, listing)
-        said += stack.run("resettle", "recover", "--stack", "killed", "--yes").stdout
-    assert "Made, but not recorded: Instance killed-server-1" in said
+        stack.pulumi("cancel", "--yes", "--stack", "killed")
+        text = refused(stack.up(fails=True))
+        assert orphan in text
+        assert "Run `resettle recover --stack killed`, which removes them" in text
+        said = stack.run("resettle", "recover", "--stack", "killed", "--yes").stdout
+        assert f"Made, but not recorded: {orphan}" in said
     stack.up()
     assert len(stack.get("nodes")) == 2
     assert stack.holdings() == {

@@ -3,6 +3,7 @@
 import pytest
 
 from support.stacks import eventually
+from support.states import lose, put_back, refused
 
 pytestmark = pytest.mark.slow
 
@@ -50,6 +51,12 @@ def test_a_change_that_would_replace_the_cluster_is_refused(stack):
     for words in ("cluster.servers.count from 1 to 3", "master_lb_allowed_cidrs", "build a second cluster"):
         assert words in run.text
     stack.set({"cluster": {"servers": {"count": 1}, "api_allowed_cidrs": ["198.51.100.7/32"]}})
+
+
+def test_a_lost_state_is_refused(stack):
+    with put_back(stack):
+        lose(stack)
+        assert "Magnum cluster magnum (" in refused(stack.up(fails=True))
 
 
 def test_one_pool_shrinks_and_another_grows(stack):

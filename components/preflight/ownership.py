@@ -1,0 +1,111 @@
+"""Whether the stack's state holds everything that the cloud has marked as this stack's.
+
+Pulumi makes whatever its state lacks. After a lost state or a killed run, it would make a second of each resource.
+"""
+
+from collections.abc import Callable
+
+import pulumi
+
+from resettle.components import earlier_state
+from resettle.components.cloud import Cloud
+from resettle.components.cutover.gate import listed
+from resettle.components.preflight import marked
+from resettle.components.preflight.marked import Marked
+from resettle.components.preflight.survey import Survey
+from resettle.components.recovery import openstack
+from resettle.components.recovery.leftover import Leftover, pending_operations
+
+Finder = Callable[[str, Survey], list[Marked]]
+
+
+def recorded_ids() -> set[str] | None:
+    """The id of every resource in the state. None if the state cannot be read."""
+    resources = earlier_state.resources()
+    if resources is None:
+        return None
+    exported = (earlier_state.exported() or {}).get("resources") or ()
+    return {
+        each["id"] for each in (*exported, *(each.outputs for each in resources)) if isinstance(each.get("id"), str)
+    }
+
+
+def state_problems(cluster: str, component: str, cloud: Cloud, *finders: Finder) -> list[str]:
+    """Call it before `component` registers anything. `finders` give the marked resources that it would make."""
+    survey = cloud.survey
+    if survey is None:
+        return []
+    recorded = recorded_ids()
+    if recorded is None:
+        if pulumi.runtime.is_dry_run():
+            cloud.warn("This preview cannot read the stack's state to compare it with OpenStack. `pulumi up` does.")
+        return []
+    orphans = _orphans(component, survey)
+    found = [each for find in finders for each in find(cluster, survey)]
+    explained = recorded | {each.id for each in orphans}
+    if strays := [each for each in found if each.id not in explained and not _has_twin(each, found, recorded)]:
+        return [_unrecorded(cluster, strays)]
+    return [_interrupted(orphans)] if orphans else []
+
+
+def lost_name_problems(cluster: str, owner: str, survey: Survey) -> list[str]:
+    """For a stack without cluster.name, which may have lost that setting along with its state."""
+    recorded, found = recorded_ids(), marked.of_owner(owner, survey)
+    if recorded is None or not found or any(each.id in recorded for each in found):
+        return []
+    return [
+        f"OpenStack has a cluster that {owner} built under another cluster.name, and this stack's state does not "
+        f"hold it:{listed(list(map(str, found)))}"
+        'If the state was lost, restore it and the stack\'s settings (docs/day-two.md, "After a lost state"). '
+        f"If that cluster belongs to a stack in another backend, set cluster.name to {cluster} to build this one too."
+    ]
+
+
+def _orphans(component: str, survey: Survey) -> list[Leftover]:
+    """What the component's interrupted creations left. This also finds the kinds that can carry no mark."""
+    found = [
+        leftover
+        for each in pending_operations(earlier_state.exported() or {})
+        if each.is_ours_in_openstack and f"{each.name}-".startswith(f"{component}-")
+        for leftover in openstack.leftovers(each, survey.connection) or ()
+    ]
+    return list({each.name: each for each in found}.values())
+
+
+def _has_twin(stray: Marked, found: list[Marked], recorded: set[str]) -> bool:
+    """Whether the state has a resource of the same kind and name, in the two cases where that explains the stray.
+
+    Stacks in different Pulumi projects may each have a network of one name. And without the exported state, a
+    replaced resource that Pulumi has yet to delete looks unrecorded.
+    """
+    if stray.kind not in marked.NETWORK_KINDS and earlier_state.exported() is not None:
+        return False
+    return any((each.kind, each.name) == (stray.kind, stray.name) and each.id in recorded for each in found)
+
+
+def _recover() -> str:
+    return f"`resettle recover --stack {pulumi.get_stack()}`"
+
+
+def _interrupted(orphans: list[Leftover]) -> str:
+    return (
+        "An interrupted `pulumi up` made these in OpenStack and never recorded them, so this run would make them "
+        f"again:{listed([each.name for each in orphans])}Run {_recover()}, which removes them. Then run `pulumi up`."
+    )
+
+
+def _unrecorded(cluster: str, strays: list[Marked]) -> str:
+    ours = f"{pulumi.get_project()}/{pulumi.get_stack()}/"
+    if other := next((each.owner for each in strays if each.owner and not each.owner.startswith(ours)), None):
+        return (
+            f'cluster.name: "{cluster}" is taken in this OpenStack project by {other}. Choose another name. '
+            "If that was this stack under an earlier name, restore its state first (docs/day-two.md)."
+        )
+    return (
+        f'OpenStack has these resources of the cluster "{cluster}", and this stack\'s state does not hold them, so '
+        f"this run would make them again:{listed(list(map(str, strays)))}"
+        "If the state was lost, or replaced by an older one, restore the newest from the backend's history "
+        '(docs/day-two.md, "After a lost state"). The cluster\'s keys and generated passwords are only in the state.\n'
+        "If they belong to a stack in another Pulumi project or backend, give this stack another cluster.name.\n"
+        f"If a killed `pulumi up` left them, run {_recover()}, and delete in OpenStack any that it does not find."
+    )

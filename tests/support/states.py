@@ -1,0 +1,52 @@
+"""Does to a sandbox stack's state what accidents do."""
+
+import json
+from contextlib import contextmanager
+
+
+def checkpoint(stack):
+    """The file in which the stack's backend keeps its state."""
+    (file,) = (stack.folder.parent / "state/.pulumi/stacks").glob(f"*/{stack.name}.json")
+    return file
+
+
+def lose(stack):
+    """Leaves the stack as `pulumi stack init` does, with its settings."""
+    stack.pulumi("stack", "rm", "--force", "--yes", "--preserve-config", stack.name)
+    stack.pulumi("stack", "init", stack.name)
+
+
+@contextmanager
+def put_back(stack):
+    """Whatever happens to the state within, it is as it was afterwards."""
+    file = checkpoint(stack)
+    before = file.read_bytes()
+    try:
+        yield
+    finally:
+        file.write_bytes(before)
+
+
+def forget(stack, kind, name, pending=False):
+    """Drops a resource and all that depends on it. With `pending`, the state says that it was being created."""
+    file = checkpoint(stack)
+    whole = json.loads(file.read_text())
+    state, gone, kept = whole["checkpoint"]["latest"], {}, []
+    for each in state["resources"]:
+        needs = {each.get("parent"), each.get("provider", "").rpartition("::")[0], *each.get("dependencies", ())}
+        if each["urn"].endswith(f":{kind}::{name}") or needs & gone.keys():
+            gone[each["urn"]] = each
+        else:
+            kept.append(each)
+    first = next(iter(gone.values()))
+    state["resources"] = kept
+    if pending:
+        begun = {key: value for key, value in first.items() if key not in ("id", "outputs")}
+        state["pending_operations"] = [{"type": "creating", "resource": begun}]
+    file.write_text(json.dumps(whole))
+
+
+def refused(run):
+    """The words of a run that stopped before it registered anything."""
+    assert [each["urn"] for each in run.steps if not each["type"].startswith("pulumi:")] == []
+    return " ".join(run.text.split())

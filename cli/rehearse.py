@@ -42,8 +42,7 @@ def rehearse(
     flavors = [*QUAKE_FLAVORS, *(Flavor(*_size(each), None) for each in flavor or ())]
     source = {name: value for name, value in (("export", export), ("provider", provider)) if value}
     cluster = {"kubernetes_version": kubernetes_version} if kubernetes_version else {}
-    # A rehearsal writes no data, and without a stack there is nowhere to answer the question of encryption.
-    storage = {} if stack else {"encryption": "none"}
+    storage = {"encryption": "none"}  # A rehearsal writes no data
     settings = read_stack(stack, {"phase": phase, "source": source, "cluster": cluster, "storage": storage})
     if not settings.source.export:
         raise InputError(

@@ -34,7 +34,7 @@ def export(
         f"{changes.added:,} new, {changes.changed:,} changed, {changes.removed:,} removed."
     )
     if done.with_values:
-        show(f"The values of {counted(done.with_values, 'Secret')} are in {folder / VALUES}, which Git ignores.")
+        show(f"The secret values of {counted(done.with_values, 'object')} are in {folder / VALUES}, which Git ignores.")
     for each in done.failures:
         warn(f"{each.message} {each.said}")
     if done.failures:

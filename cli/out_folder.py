@@ -22,6 +22,7 @@ def write_manifests(plan: Plan, folder: Path, exports: list[str], *, with_secret
     try:
         _refuse_overlap(folder, exports)
         earlier = _read_index(folder)
+        _refuse_pruning(folder, earlier, manifests)
         now = {each.path: each.source_ref for each in manifests.files}
         # A controller that prunes would delete a running object whose file has gone.
         blocked = {each.object for each in plan.fates if each.fate is Fate.BLOCKED}
@@ -48,6 +49,17 @@ def _refuse_overlap(folder: Path, exports: list[str]) -> None:
     for each in exports:
         if each != "-" and folder.resolve().is_relative_to(Path(each).resolve()):
             raise InputError(f"--out: {folder} is within the export {each}, so the next plan would read it as input.")
+
+
+def _refuse_pruning(folder: Path, earlier: dict[str, str], manifests: Manifests) -> None:
+    """Keeping the file would leave it out of date, and a controller that prunes would delete an object without one."""
+    written = {path for path in earlier if (folder / path).exists()}
+    if places := [place for path, place in manifests.credentials.items() if path in written]:
+        raise InputError(
+            f"--out: these objects hold a credential, and an earlier run wrote their files: {some(places, 5)}. Nothing "
+            "was written, since removing a file could make a GitOps controller delete its object. Move each credential "
+            "into a Secret, use --with-secrets, or delete the files yourself."
+        )
 
 
 def _refuse_foreign(file: Path, *, ours: bool) -> None:
@@ -91,6 +103,9 @@ def _account(plan: Plan, manifests: Manifests, folder: Path, removed: int) -> It
     if manifests.secret:
         names = some([each.ref for each in manifests.secret], 5)
         yield f"Left out for their secret values (--with-secrets writes them): {names}."
+    if manifests.credentials:
+        places = some(list(manifests.credentials.values()), 20)
+        yield f"Left out for a credential outside any Secret (move it into one, or use --with-secrets): {places}."
     if manifests.incomplete:
         names = some([each.ref for each in manifests.incomplete], 5)
         yield f"Left out, since their values are not in the export and `pulumi up` fills them in: {names}."

@@ -39,6 +39,11 @@ def helm_release(
     found = chart_for(chart, settings.cluster.minor, own.version if own else None)
     repository = (settings.charts.mirror or os.environ.get("RESETTLE_CHART_MIRROR") or found.repository).rstrip("/")
     oci = repository.startswith("oci://")
+    chart_name: pulumi.Input[str] = f"{repository}/{found.name}" if oci else found.name
+    address: pulumi.Input[str] = repository
+    if "@" in repository:
+        # A mirror's URL may hold its login.
+        chart_name, address = pulumi.Output.secret(chart_name) if oci else chart_name, pulumi.Output.secret(repository)
     merged: pulumi.Input[Mapping[str, Any]] = values
     if own and own.values:
         # Nothing tells us which of the user's values are passwords.
@@ -46,8 +51,8 @@ def helm_release(
     return kubernetes.helm.v3.Release(
         name,
         name=release_name or chart,
-        chart=f"{repository}/{found.name}" if oci else found.name,
-        repository_opts=None if oci else kubernetes.helm.v3.RepositoryOptsArgs(repo=repository),
+        chart=chart_name,
+        repository_opts=None if oci else kubernetes.helm.v3.RepositoryOptsArgs(repo=address),
         version=found.version,
         namespace=namespace,
         create_namespace=create_namespace,

@@ -1,4 +1,4 @@
-"""Fills in the Secret values that an export cannot hold."""
+"""Fills in the secret values that an export cannot hold."""
 
 import base64
 from collections import defaultdict
@@ -12,11 +12,14 @@ from resettle.components.credential import Login, login_of, new_credential
 from resettle.components.naming import cluster_name
 from resettle.components.vaults import EntryError, Vaults
 from resettle.transforms.errors import SettingsError
+from resettle.transforms.kept_apart import absent_spots
 from resettle.transforms.needs import Needs, SecretNeed
+from resettle.transforms.reading.record import VALUES
+from resettle.transforms.report.words import plain, some
 from resettle.transforms.secret_values import secret_bytes, set_command
 from resettle.transforms.settings import Settings
 from resettle.transforms.settings.vaults import VENDORS, VaultSettings
-from resettle.transforms.tree import Json
+from resettle.transforms.tree import Json, clone
 
 OPENSTACK = "openstack"
 
@@ -38,6 +41,14 @@ def secret_problems(needs: Needs, settings: Settings) -> list[str]:
         problems.append(listed)
     elif missing and settings.vaults.read:
         _warn_once(f"{listed}\nThey are unknown in this preview, and would stop `pulumi up`.")
+    if needs.absent_values and not pulumi.runtime.is_dry_run():
+        places = some([f"{each.object} at {each.path}" for each in needs.absent_values], 5)
+        problems.append(
+            plain(
+                f"Credentials that the export kept apart are not here, or are from another export: {places}. "
+                f"Run `resettle export` here, or bring this export's {VALUES}."
+            )
+        )
     return problems
 
 
@@ -62,7 +73,7 @@ class SecretData:
     """Each Secret that calls for OpenStack gets an application credential of its own, to be revoked on its own."""
 
     def __init__(self, name: str, needs: Needs, settings: Settings, cloud: Cloud | None, owner: Component) -> None:
-        self._settings = settings
+        self._settings, self._has_absent = settings, bool(needs.absent_values)
         self._needs: dict[str, list[SecretNeed]] = defaultdict(list)
         self._credentials: dict[str, pulumi.Resource] = {}
         self._logins: dict[str, Login] = {}
@@ -76,6 +87,10 @@ class SecretData:
                 self._credentials[secret], self._logins[secret] = made, login_of(cloud, made.id, made.secret)
 
     def filled(self, body: Json) -> Json:
+        if self._has_absent:
+            body = clone(body)
+            for spot in absent_spots(body):
+                spot.set(unknown())
         needs = self._needs.get(_secret_name(body))
         return (
             body | {"data": (body.get("data") or {}) | {each.key: self._value(each) for each in needs}}

@@ -10,10 +10,11 @@ import pulumi_kubernetes as kubernetes
 from resettle.components.base import Component, plainly, refuse_any
 from resettle.components.cloud import Cloud
 from resettle.components.commands import barrier
+from resettle.components.concealing import secret_outputs, show_containers, with_secret_text
 from resettle.components.cutover.phases import Phases
 from resettle.components.cutover.wishes import phase_problems
 from resettle.components.diagnostics import show_findings
-from resettle.components.release import concealed, kubernetes_object, token_of
+from resettle.components.release import kubernetes_object, token_of
 from resettle.components.secret_data import SecretData, secret_problems
 from resettle.components.volumes.volume_copy import VolumeCopy, volume_problems
 from resettle.transforms.cutover.plan import StackPlan
@@ -94,6 +95,7 @@ class Workloads(Component):
                 run=phases.turn,
                 opts=super().child(depends_on=[settled]),
             )
+        show_containers(name, phases.objects, super().child())
         show_findings(self.plan, self.resources, self)
         self.register_outputs({})
 
@@ -132,13 +134,13 @@ class Workloads(Component):
                 own_name = prefix + "/".join(identity.values())
                 token = token_of(stub["apiVersion"], stub["kind"]) + "Patch" * patch
                 form = _for_pulumi(each, each.ref in phases.held)
-                self._forms[token, own_name] = concealed(self._secrets.filled(form))
+                self._forms[token, own_name] = with_secret_text(self._secrets.filled(form))
                 options = self.child(
                     provider=self._provider,
                     depends_on=[*before, *self._secrets.sources(each.body)],
                     protect=self._settings.protect and (each.holds_data or each.ref not in planned) and not patch,
                     aliases=_aliases(each, defined),
-                    additional_secret_outputs=["data", "stringData"] if each.type == "Secret" else None,
+                    additional_secret_outputs=secret_outputs(each),
                 )
                 self.resources[each.ref] = kubernetes_object(own_name, stub, options, patch=patch)
                 made.append(self.resources[each.ref])

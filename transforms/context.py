@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from resettle.transforms.credentials.patterns import without_logins
 from resettle.transforms.export import Gap
 from resettle.transforms.findings import WHOLE_EXPORT, Finding, Severity
 from resettle.transforms.inventory import Inventory
@@ -107,7 +108,7 @@ class Context:
     def drop(self, reason: str) -> None:
         """Leave the object behind."""
         manifest = self._manifest()
-        manifest.dropped, manifest.reason = True, manifest.reason or reason
+        manifest.dropped, manifest.reason = True, manifest.reason or without_logins(reason)
         self.note(reason)
 
     def defer(self, reason: str) -> None:
@@ -152,4 +153,5 @@ class Context:
         if subject and subject.excluded:
             return
         name = subject.ref if subject else WHOLE_EXPORT
-        self._run.findings.append((subject, Finding(self._rule, severity, name, message, fix)))
+        finding = Finding(self._rule, severity, name, without_logins(message), without_logins(fix))
+        self._run.findings.append((subject, finding))

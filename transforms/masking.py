@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from resettle.transforms.tree import Json, dig
+from resettle.transforms.tree import Json, clone, dig
 
 MASK = "***"
 _OPEN_FIELDS = ("apiVersion", "kind", "metadata", "type", "immutable")
 _SNAPSHOT_KEY = re.compile(r"last-applied|[/.]applied$|/original(-diff)?$|token-secret\.value$")
 _SNAPSHOT_VALUE = re.compile(r'"(data|stringData)"\s*:\s*\{|^\s*(data|stringData):', re.MULTILINE)
-_SHORTEST = 6
+SHORTEST = 6
 """A shorter value turns up in other text by chance."""
 
 
@@ -33,7 +33,15 @@ def is_snapshot(key: str, value: str) -> bool:
 
 def telling_values(secret: Json) -> list[str]:
     """A Secret's values, encoded and not, that would give it away in other text."""
-    return [each for each in _values(secret) if len(each) >= _SHORTEST]
+    return [each for each in _values(secret) if len(each) >= SHORTEST]
+
+
+def secret_entries(secret: Json) -> Iterator[tuple[str, str]]:
+    """A Secret's keys with their values: as text where they are text, and otherwise in base64."""
+    for field in ("data", "stringData"):
+        for key, value in secret[field].items() if isinstance(secret.get(field), dict) else ():
+            text = decoded(str(value)) if field == "data" else None
+            yield str(key), (text or str(value)).strip()
 
 
 def _is_reference(value: Json) -> bool:
@@ -41,7 +49,7 @@ def _is_reference(value: Json) -> bool:
 
 
 def _masked_secret(secret: Json) -> Json:
-    shown = {key: value if key in _OPEN_FIELDS else _hidden(value) for key, value in secret.items()}
+    shown = {key: clone(value) if key in _OPEN_FIELDS else _hidden(value) for key, value in secret.items()}
     annotations = dig(secret, "metadata", "annotations")
     if isinstance(annotations, dict):
         values = telling_values(secret)
@@ -49,7 +57,7 @@ def _masked_secret(secret: Json) -> Json:
             key: MASK if is_snapshot(key, str(text)) or any(each in str(text) for each in values) else text
             for key, text in annotations.items()
         }
-        shown["metadata"] = secret["metadata"] | {"annotations": safe}
+        shown["metadata"] |= {"annotations": safe}
     return shown
 
 

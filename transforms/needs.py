@@ -42,6 +42,14 @@ class SecretNeed:
 
 
 @dataclass(frozen=True, order=True)
+class ValueNeed:
+    """A credential outside any Secret, which `resettle export` kept apart and which is not at hand."""
+
+    object: str
+    path: str
+
+
+@dataclass(frozen=True, order=True)
 class ImageNeed:
     """An image in the old cloud's registry. `destination` is empty while no registry is mapped."""
 
@@ -115,6 +123,7 @@ class Needs:
     addons: dict[str, set[str]] = field(default_factory=dict)
     """By upstream chart name, each with the features that it must have switched on."""
     secrets: list[SecretNeed] = field(default_factory=list)
+    absent_values: list[ValueNeed] = field(default_factory=list)
     images: list[ImageNeed] = field(default_factory=list)
     volumes: list[VolumeNeed] = field(default_factory=list)
     records: list[RecordNeed] = field(default_factory=list)

@@ -7,6 +7,7 @@ from resettle.components.exporting.folder import Changes, Folder
 from resettle.components.exporting.listing import Failure, Listing, qualified
 from resettle.components.exporting.paths import path_of, resource_folder, safe
 from resettle.components.kube_client import KubeClient, KubeError
+from resettle.transforms.credentials.detector import Detector
 from resettle.transforms.errors import InputError
 from resettle.transforms.kept_apart import take_values
 from resettle.transforms.reading import to_yaml
@@ -42,9 +43,11 @@ def _export(client: KubeClient, folder: Folder, path: Path, context: str) -> Exp
     listing = Listing(client)
     texts: dict[str, str] = {}
     values: dict[str, Json] = {}
-    for resource, body in listing.objects():
+    objects = list(listing.objects())
+    detector, stamps = Detector(body for _, body in objects), _earlier_stamps(folder)
+    for resource, body in objects:
         name = path_of(resource, body)
-        stamp, taken = take_values(body)
+        stamp, taken = take_values(body, detector, stamps.get(name))
         texts[name] = to_yaml([steady(body)])
         if taken:
             values[stamp] = {"file": name, "values": taken}
@@ -55,6 +58,14 @@ def _export(client: KubeClient, folder: Folder, path: Path, context: str) -> Exp
     gaps = sorted({each.message for each in listing.failures})
     record = Record(True, context, identity or known, gaps, sorted({*texts, *stale}))
     return Exported(len(texts), len(values), folder.update(record, texts, values), listing.failures)
+
+
+def _earlier_stamps(folder: Folder) -> dict[str, tuple[str, Json]]:
+    """Each file's stamp and values. Exporting again is the way to mend a damaged file of values."""
+    try:
+        return {each["file"]: (stamp, each["values"]) for stamp, each in folder.earlier_values().items()}
+    except InputError:
+        return {}
 
 
 def _identity(client: KubeClient) -> str:

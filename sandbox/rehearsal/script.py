@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,8 +12,10 @@ from resettle.sandbox.rehearsal.model import Script
 from resettle.sandbox.rehearsal.nodes import planned_nodes
 from resettle.transforms.addons import ADDONS, ceph, chosen, nfs
 from resettle.transforms.cluster.charts import storage_class
+from resettle.transforms.credentials.detector import Detector
+from resettle.transforms.credentials.free_text import Field, free_fields
 from resettle.transforms.destination import SHARED_CLASS
-from resettle.transforms.kept_apart import secret_spots
+from resettle.transforms.kept_apart import absent_spots, secret_spots
 from resettle.transforms.plan import Plan, PlannedObject
 from resettle.transforms.pools import Flavor
 from resettle.transforms.rules.addons.catalogue import is_supplied
@@ -38,7 +41,10 @@ def script_of(plan: Plan, settings: Settings, flavors: Sequence[Flavor], derived
     lacking = defaultdict(list)
     for need in plan.needs.secrets:
         lacking[f"Secret/{need.namespace}/{need.name}"].append(need.key)
-    objects = [_without_values(each, lacking[each.ref] if each.type == "Secret" else []) for each in plan.objects]
+    detector = Detector.of(plan)
+    objects = [
+        _without_values(each, lacking[each.ref] if each.type == "Secret" else [], detector) for each in plan.objects
+    ]
     groups = {each.type.partition(".")[2] for each in objects}
     supplied = frozenset(each for each in groups if is_supplied(each) or each in PLUMBING_GROUPS)
     scenery = list(_scenery(plan, settings))
@@ -69,14 +75,36 @@ def _scenery(plan: Plan, settings: Settings) -> Iterator[Json]:
             }
 
 
-def _without_values(planned: PlannedObject, lacking: list[str]) -> PlannedObject:
+def _without_values(planned: PlannedObject, lacking: list[str], detector: Detector) -> PlannedObject:
     """No value reaches the control plane, so none can reach its disk or come back in a message."""
     body = clone(planned.body)
-    for path, holder, key in secret_spots(body):
-        holder[key] = _alike_encoded(holder[key]) if path.endswith(f"/data/{key}") else _alike(holder[key].encode())
+    for each in absent_spots(body):
+        each.set("eA==" if each.path[0] == "binaryData" else "x")
+    in_secrets = {each.path: each for each in secret_spots(body)}
+    unread = [each for each in free_fields(body) if _is_never_validated(planned, each)]
+    for each in {each.path: each for each in (*unread, *detector.fields(body))}.values():
+        if each.path not in in_secrets:
+            each.set(_alike_encoded(each.value) if each.path[0] == "binaryData" else _same_shape(each.value))
+    for each in in_secrets.values():
+        each.set(_alike_encoded(each.value) if each.path[-2] == "data" else _alike(each.value.encode()))
     if lacking:
         body["data"] = (body.get("data") or {}) | dict.fromkeys(lacking, base64.b64encode(b"{}").decode())
     return replace(planned, body=body)
+
+
+def _is_never_validated(planned: PlannedObject, field: Field) -> bool:
+    """Free text whose content cannot change the verdict. A refusal may quote it with the rest of its pod."""
+    if planned.type == "ConfigMap":
+        return field.path[0] != "metadata"
+    return "." not in planned.type and not {"env", "args", "command", "httpHeaders"}.isdisjoint(field.path)
+
+
+def _same_shape(value: str | int) -> str | int:
+    """A schema may ask for a length, a URL's scheme or a pattern, so only letters and digits change."""
+    if isinstance(value, int):
+        return int("1" * len(str(abs(value))))
+    scheme = found[0] if (found := re.match(r"[a-z+]{2,12}://", value)) else ""
+    return scheme + re.sub(r"[^\W\d_]", "x", re.sub(r"\d", "1", value.removeprefix(scheme)))
 
 
 def _alike(value: bytes) -> str:

@@ -83,7 +83,12 @@ def test_names_are_safe_and_distinct(names):
 
 def test_an_annotation_that_shows_only_a_public_name_stays():
     metadata = {"name": "postgres", "namespace": "db", "annotations": {"release": "postgres", "url": "x:hunter22@y"}}
-    secret = {"kind": "Secret", "metadata": metadata, "data": {"user": "cG9zdGdyZXM=", "password": "aHVudGVyMjI="}}
+    secret = {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": metadata,
+        "data": {"user": "cG9zdGdyZXM=", "password": "aHVudGVyMjI="},
+    }
     assert set(take_values(secret)[1]) == {"/data/user", "/data/password", "/metadata/annotations/url"}
 
 
@@ -113,8 +118,8 @@ def test_a_file_that_has_been_lost_is_a_blocker(folder):
     [
         ("", "cut short"),
         ("<<<<<<< HEAD\n", "merge conflict"),
-        ('{"format": 1, "objects": {"a": {"values": {"b": 1}}}, "files": 3}', "edited"),
-        ('{"format": 2}', "a later resettle"),
+        ('{"format": 1, "objects": {"a": {"file": "a", "values": {"b": []}}}, "files": 3}', "edited"),
+        ('{"format": 3}', "a later resettle"),
     ],
 )
 def test_a_damaged_record_is_refused(folder, name, text, said):

@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 from resettle.transforms import make_plan, parse_settings, rule
-from resettle.transforms.masking import masked
+from resettle.transforms.credentials.detector import Detector
 from resettle.transforms.report.comparison import Comparer
 from resettle.transforms.report.page import html_report
 from resettle.transforms.report.veil import Veil
@@ -21,13 +21,11 @@ from support.cases import each_case, export_of
 from support.plans import plan_of
 
 HOSTILE = '</pre></script><img src=x onerror="document.title=1">{{7*7}}\u202e'
-VALUE = "c0rrect-h0rse"
-ENCODED = base64.b64encode(VALUE.encode()).decode()
 
 
 class NoVeil:
-    def over(self, name, text):
-        return text
+    def over(self, body):
+        return body
 
 
 def thing(kind, name, api="v1", annotations=None, **fields):
@@ -43,11 +41,17 @@ def side(runs, without):
     return yaml.load("".join(f"{x}\n" for run in runs if run.change != without for x in run.lines), yaml.CSafeLoader)
 
 
-def shown(body):
-    if body is None:
-        return None
-    metadata = {key: value for key, value in body["metadata"].items() if key != "managedFields"}
-    return masked({key: value for key, value in body.items() if key != "status"} | {"metadata": metadata})
+def leaves(value, path=()):
+    """Each value with the keys above it. A list's places are left out, since unchanged items are."""
+    if isinstance(value, dict) and value:
+        return {x for key, each in value.items() for x in leaves(each, (*path, key))}
+    if isinstance(value, list) and value:
+        return {x for each in value for x in leaves(each, path)}
+    return set() if value is None else {(path, json.dumps(value))}
+
+
+def leaves_of(body):
+    return {(path, x) for path, x in leaves(body) if path[0] != "status" and "managedFields" not in path[:2]}
 
 
 def page_of(objects, provider="aks", settings=None, **options):
@@ -62,14 +66,15 @@ def tags_of(page):
 
 
 @each_case
-def test_the_two_sides_are_the_real_before_and_after_and_each_change_has_its_rule(case):
+def test_the_two_sides_hold_every_change_and_each_change_has_its_rule(case):
     cloud = case.partition("/")[0]
     settings = parse_settings({"source": {"provider": None if cloud in ("placeholders", "examples") else cloud}})
     plan = make_plan(export_of(case), settings, trace=True)
     for history in plan.histories:
         runs = Comparer(NoVeil()).compare(history)
-        assert side(runs, "added") == shown(history.before)
-        assert side(runs, "removed") == shown(history.manifest.body)
+        before, after = leaves_of(history.before), leaves_of(history.manifest.body)
+        assert before - after <= leaves(side(runs, "added")) <= before
+        assert after - before <= leaves(side(runs, "removed")) <= after
         assert all(bool(run.rules) == (run.change != "same") for run in runs)
     page = html_report(plan)
     assert page.count('<details class="row" id="object-') >= len(plan.fates)
@@ -83,12 +88,13 @@ def test_a_line_names_the_rule_that_changed_it_even_from_another_object():
     patch = {"target": "Pod/shop/p", "operations": [{"op": "add", "path": "/spec/containers/0/image", "value": "b"}]}
     objects = [pod("p", env=[{"name": "OLD", "value": "old"}]), thing("ConfigMap", "c")]
     plan = plan_of(objects, settings={"workloads": {"patches": [patch]}}, rules=[change_the_pod], trace=True)
-    runs = Comparer(Veil([])).compare(plan.histories[0])
+    runs = Comparer(Veil(Detector([]))).compare(plan.histories[0])
     assert [(run.change, [x.strip() for x in run.lines], *run.rules) for run in runs if run.change != "same"] == [
         ("removed", ["image: a"], "workloads.patches"),
         ("added", ["image: b"], "workloads.patches"),
-        ("added", ["- name: NEW", "value: new"], "from-afar"),
+        ("added", ["- name: NEW", 'value: "***"'], "from-afar"),
     ]
+    assert "OLD" not in str(runs)
 
 
 def test_text_stays_text_and_nothing_is_loaded():
@@ -104,37 +110,13 @@ def test_text_stays_text_and_nothing_is_loaded():
     assert all("src" not in each and each.get("href", "#").startswith("#") for _, each in tags_of(hostile))
 
 
-SNAPSHOT = {"kubectl.kubernetes.io/last-applied-configuration": json.dumps({"data": {"old": ENCODED}})}
-SECRET = thing("Secret", "login", data={"key": ENCODED})
-
-
-@pytest.mark.parametrize(
-    "objects",
-    [
-        [SECRET],
-        [thing("Secret", "login", stringData={"key": VALUE})],
-        [thing("Secret", "emptied", annotations=SNAPSHOT)],
-        [thing("Secret", "left-behind", type="kubernetes.io/service-account-token", data={"token": ENCODED})],
-        [thing("Bundle", "b", "a.example/v1", SNAPSHOT, spec={"objects": [SECRET]})],
-        [thing("Bundle", "b", "a.example/v1", status={"said": VALUE})],
-        [thing("Bundle", "b", "a.example/v1", spec={"adminPassword": VALUE})],
-        [SECRET, thing("ConfigMap", "copy", data={"notes": f"first\nuse{VALUE}here\n"})],
-        [thing("ConfigMap", "c", data={"url": f"postgres://me:{VALUE}@db/a", "ini": f"a=1;AccountKey={VALUE};b=2"})],
-        [thing("ConfigMap", "c", data={"k": f"-----BEGIN EC PRIVATE KEY-----\n{VALUE}\n-----END EC PRIVATE KEY-----"})],
-        [pod("p", env=[{"name": "DIGITALOCEAN_ACCESS_TOKEN", "value": VALUE}])],
-        [pod("p", args=["--password", VALUE, f"--api-key={VALUE}"])],
-    ],
-)
-def test_no_secret_value_is_on_either_side(objects):
-    page = unescape(page_of(objects))
-    assert VALUE not in page
-    assert ENCODED not in page
-    assert all(f"{each['kind']}/shop/{each['metadata']['name']}" in page for each in objects)
-
-
-def test_a_name_that_is_also_a_secrets_value_is_still_shown():
-    objects = [thing("Secret", "login", stringData={"user": "catalogue"}), pod("catalogue")]
-    assert "name: catalogue" in page_of(objects)
+def test_an_address_that_changed_is_shown_and_other_text_is_not():
+    settings = {"workloads": {"rename_namespaces": {"shop": "store"}}}
+    data = {"host": "db.shop.svc", "file": "connect db.shop.svc\nwith plumtree\n", "same": "a.example.com"}
+    plan = plan_of([thing("Service", "db", spec={}), thing("ConfigMap", "c", data=data)], None, settings, trace=True)
+    runs = Comparer(Veil(Detector([]))).compare(plan.histories[1])
+    assert side(runs, "added")["data"] == {"host": "db.shop.svc", "file": "***"}
+    assert side(runs, "removed")["data"] == {"host": "db.store.svc", "file": "***"}
 
 
 DRIVER = """

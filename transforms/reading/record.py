@@ -1,4 +1,4 @@
-"""The two files that `resettle export` writes beside the objects: its record, and the Secrets' values."""
+"""The two files that `resettle export` writes beside the objects: its record, and the secret values."""
 
 import json
 import os
@@ -15,7 +15,8 @@ from resettle.transforms.tree import Json, dig
 RECORD = "resettle-export.json"
 VALUES = ".secret-values/values.json"
 FOLDERS = ("cluster", "namespaces")
-FORMAT = 1
+FORMAT = 2
+"""In format 1 only Secrets' values were kept apart. A release that knows no other must not read these files."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,9 @@ def parse_values(data: bytes, name: str) -> dict[str, Json]:
         raise _damaged(name)
     for entry in found.values():
         values = dig(entry, "values")
-        if not (isinstance(values, dict) and all(isinstance(x, str) for x in (entry.get("file"), *values.values()))):
+        if not (isinstance(values, dict) and isinstance(entry.get("file"), str)):
+            raise _damaged(name)
+        if not all(type(each) in (str, int) for each in values.values()):
             raise _damaged(name)
     return found
 

@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 
 from pydantic_core import PydanticSerializationError, to_json
 
+from resettle.transforms.credentials.detector import Detector
 from resettle.transforms.plan import Plan
 
 _NOT_ASCII = re.compile(r"[^\0-~]+")
@@ -16,10 +17,11 @@ def json_report(plan: Plan) -> str:
     needs = asdict(replace(plan.needs, demands=[]))
     del needs["demands"]
     features = {chart: sorted(wanted) for chart, wanted in plan.needs.addons.items() if wanted}
+    detector = Detector.of(plan)
     report: dict[str, object] = {
         "provider": plan.provider,
         "phase": plan.phase,
-        "objects": [each.masked() for each in plan.objects],
+        "objects": [detector.masked(each.body) for each in plan.objects],
         "fates": plan.fates,
         "findings": plan.findings,
         "held": plan.held,

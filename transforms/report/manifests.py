@@ -4,6 +4,8 @@ import hashlib
 import re
 from dataclasses import dataclass, field
 
+from resettle.transforms.credentials.detector import Detector
+from resettle.transforms.kept_apart import absent_spots, pointer
 from resettle.transforms.plan import Plan, PlannedObject
 from resettle.transforms.reading.writing import to_yaml
 
@@ -27,19 +29,26 @@ class Manifests:
     """Left out, because they hold secret values."""
     incomplete: list[PlannedObject] = field(default_factory=list)
     """Left out, because only `pulumi up` has their values. Applying them without would empty the real Secret."""
+    credentials: dict[str, str] = field(default_factory=dict)
+    """Left out, because of a credential outside any Secret. By the path that the file would have: where that is."""
 
 
 def manifests_of(plan: Plan, *, with_secrets: bool = False) -> Manifests:
     lacking = {f"Secret/{each.namespace}/{each.name}" for each in plan.needs.secrets}
-    found = Manifests()
+    absent = {each.object for each in plan.needs.absent_values}
+    found, detector = Manifests(), Detector.of(plan)
     for each in plan.objects:
-        secret = each.masked() != each.body
+        secret, fields = each.masked() != each.body, detector.fields(each.body)
         if each.type == "Secret" and each.ref in lacking:
             found.incomplete.append(each)
+        elif absent and (each.source_ref in absent or absent_spots(each.body)):
+            found.credentials[_path(each)] = f"{each.ref}, whose credential is not at hand"
         elif secret and not with_secrets:
             found.secret.append(each)
+        elif fields and not with_secrets:
+            found.credentials[_path(each)] = f"{each.ref} at {pointer(fields[0].path)}"
         else:
-            found.files.append(ManifestFile(_path(each), each.source_ref, to_yaml([each.body]), secret))
+            found.files.append(ManifestFile(_path(each), each.source_ref, to_yaml([each.body]), secret or bool(fields)))
     return found
 
 

@@ -9,6 +9,7 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
+from resettle.transforms.credentials.detector import Detector
 from resettle.transforms.errors import printable
 from resettle.transforms.findings import WHOLE_EXPORT, Finding, Severity
 from resettle.transforms.manifest import ref_of
@@ -21,7 +22,6 @@ from resettle.transforms.report.veil import Veil
 from resettle.transforms.report.words import counted
 
 _ORDER = ("blocked", "adapted", "added", "kept", "dropped")
-_LONGEST_RUN = 400
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def html_report(plan: Plan) -> str:
 
 
 def _entries(plan: Plan) -> list[_Entry]:
-    comparer = Comparer(Veil(plan.histories))
+    comparer = Comparer(Veil(Detector.of(plan)))
     outcomes = {(each.object, each.type): each for each in plan.fates}
     applied = {id(each.body) for each in plan.objects}
     said = grouped(plan.findings, lambda each: each.object)
@@ -92,20 +92,11 @@ def _entries(plan: Plan) -> list[_Entry]:
             remark = "Withheld. After shows the form that it would have if the blocker were accepted."
         elif ref_of(manifest.body) != manifest.ref:
             remark = f"Becomes {ref_of(manifest.body)}."
-        runs = [_shortened(each) for each in comparer.compare(history)]
+        runs = comparer.compare(history)
         rules = [*(each.rule for each in findings), *(rule for each in runs for rule in each.rules)]
         shown = "" if fate == Fate.ADAPTED else reason
         entries.append(_Entry(manifest.ref, fate, shown, remark, list(dict.fromkeys(rules)), findings, runs))
     return sorted(entries, key=lambda each: (_ORDER.index(each.fate), each.name))
-
-
-def _shortened(run: Run) -> Run:
-    """A definition or a dashboard can have thousands of lines that nothing touched."""
-    if run.change != "same" or len(run.lines) <= _LONGEST_RUN:
-        return run
-    half = _LONGEST_RUN // 2
-    gap = f"# ... {counted(len(run.lines) - 2 * half, 'unchanged line')} left out"
-    return Run("same", [*run.lines[:half], gap, *run.lines[-half:]])
 
 
 def _causes(findings: list[Finding]) -> list[list[list[Finding]]]:

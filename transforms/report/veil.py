@@ -1,51 +1,41 @@
-"""Hides secret values that lie outside Secrets, for the page that shows whole manifests to a team."""
+"""Hides free text from the page that shows a team what changed."""
 
 import re
-from collections.abc import Iterable
 
-from resettle.transforms.masking import MASK, is_snapshot, telling_values
-from resettle.transforms.tracing import History
+from resettle.transforms.credentials.detector import Detector
+from resettle.transforms.credentials.free_text import Field, free_fields
+from resettle.transforms.credentials.words import reads_as_words
+from resettle.transforms.masking import masked
+from resettle.transforms.tree import Json
 
-_SECRET_WORD = (
-    r"(?:password|passwd|passphrase|[_.-]pass|pwd|secret|token|connection[_.-]?string"
-    r"|(?:api|access|account|private|secret|license|signing|encryption)[_.-]?key)"
-)
-_SECRET_NAME = re.compile(rf"{_SECRET_WORD}$", re.IGNORECASE)
-_ASSIGNED = re.compile(rf"""({_SECRET_WORD}["']?[ \t]*[=:][ \t]*)("[^"\n]+"|'[^'\n]+'|[^\s;&,]+)""", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)[^\s/]+(?=@)")
-_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]+-----|\Z)", re.DOTALL)
-_START = 6
-"""No telling value is shorter."""
+_WORDS = re.compile(r"[\w./:*-]{1,200}(?:, ?[\w./:*-]{1,200}){0,50}", re.ASCII)
+_ADDRESS = re.compile(r"(?:--[a-z-]+=)?(?:[a-z]+://)?(?:/|[a-z0-9-]+\.[a-z])[a-z0-9./:_-]{0,200}")
+_ROUTE = re.compile(r"(?:[()|&! ]|(?:Host|Path|Client)[A-Za-z]*+\([`\"][^`\"=@]*+[`\"]\))++")
+_PROGRAMS_OWN = frozenset(("args", "binaryData", "command", "data", "env", "stringData", "value", "values"))
+"""Below these fields, even an ordinary word may be a password."""
+
+
+class Hidden(str):
+    """A value that is compared, so that a change of it shows, but is never shown itself."""
+
+    __slots__ = ()
 
 
 class Veil:
-    """Hides copies of the Secrets' values, and what has the name or shape of a credential."""
+    """Lets only the free text through that has the form of a setting or an address, and holds no credential."""
 
-    def __init__(self, histories: Iterable[History]) -> None:
-        self._names = {"", "true", "false"}
-        values: set[str] = set()
-        for each in histories:
-            self._names |= {each.manifest.name, each.manifest.namespace}
-            if each.manifest.type == "Secret":
-                for form in (each.before or {}, *(form for _, form in each.steps)):
-                    values.update(telling_values(form))
-        # By their first characters, so that the work does not grow with the number of Secrets.
-        self._values: dict[str, list[str]] = {}
-        for value in sorted(values - self._names, key=len, reverse=True):
-            self._values.setdefault(value[:_START], []).append(value)
+    def __init__(self, detector: Detector) -> None:
+        self._detector = detector
 
-    def over(self, name: str, text: str) -> str:
-        """`name` is that of the field, variable or flag that holds `text`. A name of an object is no secret."""
-        if text in self._names:
-            return text
-        if _SECRET_NAME.search(name) or ("/" in name and is_snapshot(name, text)):
-            return MASK
-        text = _PRIVATE_KEY.sub(MASK, self._without_copies(text))
-        return _ASSIGNED.sub(rf"\1{MASK}", _URL_PASSWORD.sub(rf"\1{MASK}", text))
+    def over(self, body: Json) -> Json:
+        shown: Json = masked(body)
+        fields = free_fields(shown)
+        for each in [x for x in fields if not _has_plain_form(x) or self._detector.is_credential(shown, x)]:
+            each.set(Hidden(each.value))
+        return shown
 
-    def _without_copies(self, text: str) -> str:
-        starts = {text[at : at + _START] for at in range(len(text) - _START + 1)} if self._values else set()
-        candidates = (value for start in sorted(starts & self._values.keys()) for value in self._values[start])
-        for value in sorted(candidates, key=len, reverse=True):
-            text = text.replace(value, MASK)
-        return text
+
+def _has_plain_form(field: Field) -> bool:
+    text = str(field.value)
+    forms = (_ADDRESS, _WORDS, _ROUTE) if _PROGRAMS_OWN.isdisjoint(field.path) else (_ADDRESS,)
+    return any(each.fullmatch(text) for each in forms) and reads_as_words(text)

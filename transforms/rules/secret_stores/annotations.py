@@ -1,0 +1,32 @@
+"""Credentials in a Secret's annotations."""
+
+from resettle.transforms.context import Context
+from resettle.transforms.credentials.detector import Detector
+from resettle.transforms.credentials.free_text import free_fields
+from resettle.transforms.manifest import Manifest
+from resettle.transforms.rule import Stage, rule
+
+
+@rule("secret-annotation", kinds={"Secret"}, stage=Stage.FIT, after=["absent-secret-values"])
+def remove_credential_annotations(secret: Manifest, ctx: Context) -> None:
+    """A Secret's annotation that holds a credential is left out.
+
+    Pulumi's Kubernetes provider encrypts only a Secret's `data` and `stringData`. It would show such an annotation in
+    `--diff` and store it in plain text, even when it is marked as secret.
+    """
+    if ctx.standalone or not secret.annotations:
+        return
+    body = secret.body
+    free = [each for each in free_fields(body) if each.path[:2] == ("metadata", "annotations")]
+    if keys := [str(each.path[-1]) for each in free if ctx.analysis(_detector).is_credential(body, each)]:
+        for key in keys:
+            del secret.annotations[key]
+        ctx.action(
+            f"The annotation {', '.join(keys)} holds a credential, which Pulumi would store in plain text. "
+            "The Secret is applied without it.",
+            "If something reads the annotation, set it at the destination with `kubectl annotate`.",
+        )
+
+
+def _detector(ctx: Context) -> Detector:
+    return Detector(each.source for each in ctx.inventory)

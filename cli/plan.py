@@ -39,7 +39,7 @@ def plan(
     ] = Format.TEXT,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write the adapted manifests here.")] = None,
     with_secrets: Annotated[bool, typer.Option("--with-secrets", help="Let --out write secret values.")] = False,
-    details: Annotated[bool, typer.Option("--details", help="Give the fixes and pools, on several screens.")] = False,
+    details: Annotated[bool, typer.Option("--details", help="Also give the fixes, holds and node pools.")] = False,
     notes: Annotated[bool, typer.Option("--notes", help="Also list what was changed, and why.")] = False,
     in_full: Annotated[bool, typer.Option("--all", help="List the notes and every object; shorten nothing.")] = False,
     check: Annotated[

@@ -147,5 +147,7 @@ def test_the_freeze_stops_an_operator_before_its_workloads_and_spares_those_of_a
         bodies += [thing("example.com/v1", "Site", name, spec={}), made, service(f"{name}-web")]
     assert targets(bodies) == ["operator", "agent", "one-web", "two-web", "one", "two"]
     assert [each for each in stack_of(bodies).plan.blockers if each.rule == "freeze-unstoppable"] == []
+    undone = stack_of(bodies, source={"keep_running": "Deployment/shop/operator"}).plan.blockers
+    assert [each.object for each in undone if each.rule == "freeze-unstoppable"] == ["Site/shop/one", "Site/shop/two"]
     for name in ("Site/shop/two", "Deployment/shop/two-web"):
         assert targets(bodies, source={"keep_running": name}) == ["operator", "agent", "one-web", "one"]

@@ -206,7 +206,7 @@ def test_a_global_calico_rule_stays_whole_only_for_the_pods_that_are_not_confine
             "GlobalNetworkPolicy/own"
         ]
 
-    elsewhere = {"source": {"selector": "((projectcalico.org/namespace not in {'shop'}))"}}
+    elsewhere = {"source": {"selector": "((projectcalico.org/namespace not in {'default', 'shop'}))"}}
     *whole, to_pods, to_api = narrowed(own)["spec"]["egress"]
     assert whole == [deny, partner | elsewhere, {"action": action} | elsewhere]
     assert to_pods["destination"]["selector"].startswith("(projectcalico.org/orchestrator in {'k8s'} && ")

@@ -4,6 +4,8 @@ import yaml
 from resettle.sandbox.control_plane import control_plane
 from resettle.transforms.errors import SettingsError
 from resettle.transforms.settings import parse_settings
+from resettle.transforms.tree import merge
+from support.cutover import service
 from support.live_cluster import LiveCluster
 from support.plans import applied, plan_of
 from support.workloads import daemon_set, deployment, node
@@ -77,3 +79,24 @@ def test_real_controllers_run_nothing_in_standby_and_everything_in_live():
 
         cluster.apply(objects("standby", export).values())
         cluster.wait_until(lambda: running() == [])
+
+
+@pytest.mark.slow
+def test_a_real_controller_stops_the_old_pods_of_a_confined_workload_though_no_new_one_is_ready():
+    export = [deployment("web", 2), merge(service("web"), {"metadata": {"namespace": "default"}})]
+    with control_plane(controllers=True) as plane:
+        cluster = LiveCluster(plane)
+
+        def confined():
+            pods = (each["metadata"] for each in cluster.items("Pod"))
+            return [
+                "resettle/confined" in each.get("annotations", {}) for each in pods if "deletionTimestamp" not in each
+            ]
+
+        cluster.apply(objects("live", export).values())
+        cluster.wait_until(lambda: confined() == [False, False])
+        cluster.apply(objects("standby", export).values())
+        cluster.wait_until(lambda: confined() == [True, True])
+        cluster.apply(objects("live", export).values())
+        cluster.wait_until(lambda: False in confined())
+        assert cluster.items("Deployment")[0]["spec"]["strategy"]["rollingUpdate"]["maxUnavailable"] == "25%"

@@ -14,7 +14,7 @@ from resettle.transforms.rules.holds.gitops import APPLICATIONS, gitops_image
 from resettle.transforms.rules.holds.idle import IDLE, held, named_in
 from resettle.transforms.rules.holds.operator_claims import claims_of
 from resettle.transforms.rules.holds.operator_data import runs_pods
-from resettle.transforms.rules.holds.operators import made_by
+from resettle.transforms.rules.holds.operators import account_of, made_by
 from resettle.transforms.rules.holds.unconfinable import RUNNING
 from resettle.transforms.rules.storage.templates import claim_stem
 from resettle.transforms.rules.system.ownership import BINDINGS, accounts_of, role_of
@@ -174,10 +174,6 @@ def _able_to_change(ctx: Context) -> dict[str, list[Manifest]]:
             for group in groups.get(account_of(each), ()):
                 found[group].append(each)
     return dict(found)
-
-
-def account_of(workload: Manifest) -> tuple[str, str]:
-    return workload.namespace, (workload.source_pod and workload.source_pod.spec.get("serviceAccountName")) or "default"
 
 
 def _order_of(manifest: Manifest) -> Order:

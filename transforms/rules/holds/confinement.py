@@ -117,9 +117,17 @@ def _confine(manifest: Manifest, space: Space, policies: _Policies, ctx: Context
         _label(manifest, CONFINED)
     if pod and manifest.type in RESTARTED and manifest.key not in ctx.analysis(_lent_to_rollouts):
         pod.annotations[CONFINED_ANNOTATION] = "true"
+        _replace_at_once(manifest)
     entry = manifest.ref if pod or manifest in space.marks else f"Namespace/{manifest.namespace}"
     ctx.restrictions.confined[manifest] = Restriction(manifest.ref, _REASON, entry)
     ctx.note(f"{_REASON} To let them out sooner, list {entry} in holds.release.")
+
+
+def _replace_at_once(workload: Manifest) -> None:
+    """A pod from before the confinement keeps its connections, and would run on while its successor is not ready."""
+    field = {"Deployment": "strategy", "DaemonSet": "updateStrategy"}.get(workload.type)
+    if field and dig(workload.spec, field, "type") in (None, "RollingUpdate"):
+        workload.spec[field] = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": "100%"}}
 
 
 def _lent_to_rollouts(ctx: Context) -> set[tuple[str, str, str]]:

@@ -89,7 +89,7 @@ def spaces(ctx: Context) -> dict[str, Space]:
         for each in moving
     ):
         names = {each.body["metadata"]["name"] if each.type == "Namespace" else namespace_of(each) for each in moving}
-        found |= {name: Space(name) for name in sorted(names - {"", SYSTEM, *addons, *found})}
+        found |= {name: Space(name) for name in sorted((names | {"default"}) - {"", SYSTEM, *addons, *found})}
     for space in found.values():
         _find_labels(space, addons.get(space.name, set()), ctx)
     lifted = _released_namespaces(ctx)

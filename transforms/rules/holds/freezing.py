@@ -15,7 +15,7 @@ from resettle.transforms.cutover.targets import (
 from resettle.transforms.manifest import WORKLOADS, Manifest
 from resettle.transforms.rule import Stage, inventory_rule
 from resettle.transforms.rules.addons.catalogue import images_of
-from resettle.transforms.rules.holds.idle import holding
+from resettle.transforms.rules.holds.idle import holding, named_in
 from resettle.transforms.rules.holds.operators import CLOUD_NATIVE_PG, made_by
 from resettle.transforms.rules.holds.services import services_of
 from resettle.transforms.rules.references.uses import WEBHOOKS
@@ -45,7 +45,11 @@ def report_unstoppable(ctx: Context) -> None:
         return
     kept = set(kept_running(ctx))
     for each in ctx.analysis(moving_workloads):
-        if each not in kept and not kept.intersection(made_by(each, ctx)) and (found := obstacle(each, ctx)):
+        if (
+            each not in kept
+            and not kept.intersection(made_by(each, ctx))
+            and (found := next(_obstacles(each, ctx), None))
+        ):
             why, way_out = found
             (ctx.about(each).block if ctx.settings.phase == "copy" else ctx.about(each).action)(
                 f"The freeze cannot stop it: {why}.",
@@ -53,19 +57,18 @@ def report_unstoppable(ctx: Context) -> None:
             )
 
 
-def obstacle(manifest: Manifest, ctx: Context) -> tuple[str, str] | None:
-    """Why the freeze cannot stop it, and what the user can do about that."""
-    return next(_obstacles(manifest, ctx), None)
-
-
 def _obstacles(manifest: Manifest, ctx: Context) -> Iterator[tuple[str, str]]:
+    """Why the freeze cannot stop it, and what the user can do about that."""
     if manifest.type == "Pod":
         yield (
             "a thaw could not bring back a Pod without a controller",
             "delete it at the source and accept this finding",
         )
     elif manifest.type not in SWITCHES:
-        if not (operators_of(manifest.group, ctx) or ctx.settings.source.stop_first):
+        operators = operators_of(manifest.group, ctx)
+        if operators and all(named_in(ctx.settings.source.keep_running, each) for each in operators):
+            yield "its operator would start its pods again", f"take {operators[0].ref} out of source.keep_running"
+        if not (operators or ctx.settings.source.stop_first):
             yield (
                 "its operator would start its pods again, and no exported workload has the rights of that operator",
                 "export the operator with its roles and bindings, name the operator in source.stop_first",

@@ -44,6 +44,10 @@ def is_operators_resource(resource: Manifest) -> bool:
     return not (resource.group in BUILT_IN_GROUPS or resource.type in WORKLOADS or _RUNS_NO_PODS.search(resource.group))
 
 
+def account_of(workload: Manifest) -> tuple[str, str]:
+    return workload.namespace, (workload.source_pod and workload.source_pod.spec.get("serviceAccountName")) or "default"
+
+
 def made_by(resource: Manifest, ctx: Context) -> list[Manifest]:
     """The exported workloads and pods that an operator made from a custom resource that moves."""
     return ctx.analysis(_by_maker).get(resource, [])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from resettle.transforms.context import Context
-from resettle.transforms.cutover.targets import account_of, kept_running, moving_workloads
+from resettle.transforms.cutover.targets import kept_running, moving_workloads
 from resettle.transforms.manifest import Manifest, PodTemplate
 from resettle.transforms.masking import decoded
 from resettle.transforms.rule import Stage, inventory_rule
@@ -12,6 +12,7 @@ from resettle.transforms.rules.addons.catalogue import addon_of
 from resettle.transforms.rules.holds.consumers import hosted_brokers, serves, why_consumer
 from resettle.transforms.rules.holds.gitops import gitops_image
 from resettle.transforms.rules.holds.idle import held, holding
+from resettle.transforms.rules.holds.operators import account_of
 from resettle.transforms.rules.holds.outside import why_outside_actor
 from resettle.transforms.rules.holds.services import services_of
 from resettle.transforms.rules.references.uses import uses

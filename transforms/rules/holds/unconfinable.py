@@ -1,5 +1,6 @@
 """Ways out of the destination that no NetworkPolicy closes."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from resettle.transforms.context import Context
@@ -7,10 +8,12 @@ from resettle.transforms.manifest import WORKLOADS, Manifest
 from resettle.transforms.rule import Stage, rule
 from resettle.transforms.rules.holds.idle import hold, holding, make_idle
 from resettle.transforms.rules.holds.operator_data import runs_pods
-from resettle.transforms.rules.holds.operators import made_by
+from resettle.transforms.rules.holds.operators import account_of, made_by
 from resettle.transforms.rules.storage.backing import CLAIM, stays_bound
 from resettle.transforms.rules.storage.placement import is_ours
 from resettle.transforms.rules.storage.templates import claims_from
+from resettle.transforms.rules.system.owned import maker_of
+from resettle.transforms.rules.system.ownership import accounts_of, role_of
 from resettle.transforms.tree import Json, dig
 from resettle.transforms.walk import mappings
 
@@ -21,6 +24,7 @@ _LOCAL_VOLUMES = {"name", "configMap", "secret", "emptyDir", "projected", "downw
 _CLAIM_VOLUMES = {"persistentVolumeClaim", "ephemeral"}
 _NETWORK_VOLUMES = {"nfs", "iscsi", "fc", "rbd", "cephfs", "glusterfs", "cinder", "csi", "flexVolume"}
 _LOCAL_DRIVERS = ("secrets-store.csi.k8s.io", "csi.cert-manager.io", "spiffe.csi.cert-manager.io", "csi.spiffe.io")
+_POD_RESOURCES = {"pods", "deployments", "statefulsets", "daemonsets", "jobs", "cronjobs"}
 _FURTHER_NETWORKS = ("k8s.v1.cni.cncf.io/networks", "v1.multus-cni.io/default-network")
 
 
@@ -28,8 +32,8 @@ _FURTHER_NETWORKS = ("k8s.v1.cni.cncf.io/networks", "v1.multus-cni.io/default-ne
 def hold_unconfinable(manifest: Manifest, ctx: Context) -> None:
     """A workload that no NetworkPolicy could keep inside the destination is held until `live`.
 
-    Policies do not cover the node's network, a second network, or a volume that the node mounts from outside the
-    cluster. Flannel enforces no policy, so with it every workload is held.
+    Policies do not cover the node's network, a second network, a volume that the node mounts from outside the
+    cluster, or a namespace that an operator creates. Flannel enforces no policy, so it holds every workload.
     """
     if not holding(ctx) or not (manifest.type in RUNNING or runs_pods(manifest, ctx)):
         return
@@ -44,6 +48,12 @@ def hold_unconfinable(manifest: Manifest, ctx: Context) -> None:
 def _open_networks(manifest: Manifest, ctx: Context) -> Iterator[str]:
     if ctx.settings.cluster.cni == "flannel":
         yield "Flannel enforces no NetworkPolicy, so nothing would keep its traffic inside the destination"
+    if manifest.source_pod and account_of(manifest) in ctx.analysis(_namespace_makers):
+        yield "it may create namespaces, and pods in them that no NetworkPolicy covers"
+    if any(each.namespace == "kube-system" for each in made_by(manifest, ctx)):
+        yield "its operator makes pods in kube-system, where no NetworkPolicy covers them"
+    if policy := ctx.analysis(_policy_makers).get(manifest):
+        yield f"its operator makes {policy.ref}, whose egress rules would add to the confinement's"
     for each in mappings([manifest.spec, manifest.body["metadata"], *_made_specs(manifest, ctx)]):
         if each.get("hostNetwork") is True:
             yield "it uses the node's network, which no NetworkPolicy covers"
@@ -51,6 +61,30 @@ def _open_networks(manifest: Manifest, ctx: Context) -> Iterator[str]:
             yield "it joins a second network, which no NetworkPolicy covers"
         if each.get("hostPID") is True and any(inner.get("privileged") is True for inner in mappings(each)):
             yield "it can start processes in the node's network, which no NetworkPolicy covers"
+
+
+def _namespace_makers(ctx: Context) -> set[tuple[str, str] | None]:
+    """The ServiceAccounts that may create both namespaces and workloads."""
+    creates: dict[tuple[str, str] | None, set[str]] = defaultdict(set)
+    for binding in (each for each in ctx.inventory.of("ClusterRoleBinding") if not each.dropped):
+        name = role_of(binding)[2]
+        rules = (role.source.get("rules") if (role := ctx.inventory.get("ClusterRole", name)) else None) or ()
+        built_in = (each for each in rules if {"", "*", "apps", "batch"} & set(each.get("apiGroups") or ()))
+        creating = (each for each in built_in if {"create", "*"} & set(each.get("verbs") or ()))
+        resources = (
+            {"*"} if name == "cluster-admin" else {one for each in creating for one in each.get("resources") or ()}
+        )
+        for account in accounts_of(binding):
+            creates[account] |= resources
+    return {
+        account for account, each in creates.items() if "*" in each or ("namespaces" in each and each & _POD_RESOURCES)
+    }
+
+
+def _policy_makers(ctx: Context) -> dict[Manifest | None, Manifest]:
+    """An operator would undo the narrowing of a policy that it made."""
+    policies = ctx.inventory.of("NetworkPolicy", "CiliumNetworkPolicy.cilium.io")
+    return {maker_of(each, ctx): each for each in policies if dig(each.source, "spec", "egress")}
 
 
 def _made_specs(resource: Manifest, ctx: Context) -> list[Json]:

@@ -4,6 +4,7 @@ import pytest
 
 from resettle.transforms.cutover.plan import StackPlan
 from resettle.transforms.destination import is_confinement
+from resettle.transforms.inventory import selects
 from resettle.transforms.settings import parse_settings
 from resettle.transforms.tree import merge
 from support.cases import accepting, each_case, plan_case
@@ -112,6 +113,14 @@ def test_a_release_frees_no_other_workload_with_the_same_labels_and_changes_no_j
     assert not gets_out(plan, pod(plan, "twin"))
     assert not reaches(plan, pod(plan, "twin"), pod(plan, "web"))
     assert applied(plan)["Job/shop/seed"]["spec"] == JOB["spec"]
+
+
+def test_no_namespace_selector_matches_what_has_no_labels():
+    """That is how Cilium sees an address outside the cluster."""
+    plan = standby([*served("web"), *served("api"), policy({"matchLabels": {"app": "web"}}, [{}])])
+    rules = [rule for each in plan.objects if each.type == "NetworkPolicy" for rule in each.body["spec"]["egress"]]
+    selectors = [peer["namespaceSelector"] for rule in rules for peer in rule["to"] if "ipBlock" not in peer]
+    assert [selects(each, {}) for each in selectors] == [False, False]
 
 
 def test_an_exported_label_releases_nothing():

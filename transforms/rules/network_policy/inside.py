@@ -26,7 +26,9 @@ class Inside:
         original = {"namespaceSelector": {}} if original is None else original
         narrowed = {"podSelector": requiring(original.get("podSelector"), self.pods)}
         if original.get("namespaceSelector") is not None:
-            narrowed["namespaceSelector"] = requiring(original["namespaceSelector"], [self.namespaces])
+            # Cilium matches selectors against the outside world too, which meets every `NotIn`.
+            in_cluster = [Requirement(NAMESPACE_NAME, "Exists"), self.namespaces]
+            narrowed["namespaceSelector"] = requiring(original["namespaceSelector"], in_cluster)
         return narrowed
 
     @property

@@ -1,4 +1,4 @@
-"""A stand-in for the Cinder and NFS CSI drivers: claims get PersistentVolumes, with no storage behind."""
+"""A stand-in for the Cinder and NFS CSI drivers: claims get PersistentVolumes, whose files are in `VolumeFolders`."""
 
 from resettle.sandbox.standins.cloud_access import CINDER_CSI, Access, release_values
 from resettle.sandbox.standins.kube import CLAIMS, STORAGE_CLASSES, SYSTEM_SECRETS, VOLUMES, Kube

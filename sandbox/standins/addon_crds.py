@@ -6,6 +6,7 @@ from collections.abc import Iterator
 _ISTIO = "v1 v1beta1 v1alpha3"
 _KINDS = {
     "cert-manager": [("cert-manager.io", "v1", "Certificate CertificateRequest Issuer *ClusterIssuer")],
+    "cilium": [("cilium.io", "v2", "CiliumNetworkPolicy *CiliumClusterwideNetworkPolicy")],
     "external-dns": [("externaldns.k8s.io", "v1alpha1", "DNSEndpoint")],
     "external-secrets": [
         ("external-secrets.io", "v1 v1beta1", "ExternalSecret SecretStore *ClusterExternalSecret *ClusterSecretStore"),

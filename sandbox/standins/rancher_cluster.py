@@ -13,7 +13,7 @@ from resettle.sandbox.standins.cloud_access import through_cloud_config
 from resettle.sandbox.standins.cluster import SERVICE_NAMES, Cluster
 from resettle.sandbox.standins.kube import DEFINITIONS
 from resettle.sandbox.standins.rest import Json
-from resettle.sandbox.standins.stub_charts import permissive_crd
+from resettle.sandbox.standins.stub_charts import crds, permissive_crd
 from resettle.sandbox.standins.user_data import NodeSetup
 
 BUILT_IN_CRDS = [
@@ -68,7 +68,9 @@ class RancherCluster(Cluster):
 
     def _deploy(self) -> None:
         """Apply the founder's manifests. As on a real server, one that fails does not stop it."""
-        for definition in BUILT_IN_CRDS:
+        # RKE2 installs its CNI's chart itself.
+        of_cni = [each for cni in self.record.founder.values("cni") for each in crds(cni)]
+        for definition in (*BUILT_IN_CRDS, *of_cni):
             self.kube.create(DEFINITIONS, definition)
         folder = self.plane.folder
         kubectl = [str(tools.program("kubectl")), f"--kubeconfig={self.plane.kubeconfig}", "--cache-dir=cache"]

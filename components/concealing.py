@@ -8,6 +8,7 @@ import pulumi
 from resettle.components.release import concealed
 from resettle.transforms.credentials.free_text import Path, free_fields
 from resettle.transforms.manifest import POD_TEMPLATE_PATHS
+from resettle.transforms.masking import MASK
 from resettle.transforms.plan import PlannedObject
 from resettle.transforms.tree import Json, Marks, clone, dig
 
@@ -85,7 +86,11 @@ def _hidden_containers(planned: PlannedObject) -> str:
     paths = [each.path for each in free_fields(planned.body)]
     places = [(*template, "spec", field) for field in _CONTAINERS]
     hidden = (place for place in places if any(each[: len(place)] == place for each in paths))
-    return "; ".join(_described(each) for place in hidden for each in dig(planned.body, *place))
+    return "; ".join(
+        _described(each | {"image": MASK} if (*place, index, "image") in paths else each)
+        for place in hidden
+        for index, each in enumerate(dig(planned.body, *place))
+    )
 
 
 def _described(container: Json) -> str:

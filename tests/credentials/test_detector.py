@@ -46,6 +46,10 @@ def test_a_copy_of_a_secrets_value_is_known_anywhere(stored, copy):
     assert copy not in shown(body, thing("Secret", "login", data={"a": encoded(stored)}))
 
 
+def test_a_password_made_to_a_policy_is_known_under_any_name():
+    assert "Winter" not in shown(variable("A", "Winter#2030"))
+
+
 def test_a_number_can_be_a_password():
     assert "4711" not in shown(custom({"password": 4711})) + shown(variable("PASSWORD", "4711"))
 
@@ -54,6 +58,8 @@ def test_a_number_can_be_a_password():
     "body",
     [
         variable("PASSWORD_FILE", "/run/secrets/db"),
+        variable("TOKEN_SERVER", "https://id.example.com/token"),
+        variable("AUTH_SERVICE", "auth:8080"),
         variable("TOKEN_TTL", "3600"),
         variable("DB_PASSWORD", "$(OTHER_PASSWORD)"),
         variable("USE_PASSWORD", "true"),
@@ -67,6 +73,11 @@ def test_a_number_can_be_a_password():
         file("password: ${DB_PASSWORD}\ntokenUrl: https://id.example.com/token\n"),
         thing("Service", "a", annotations={"checksum/secret": "9f86d081884c7d659a2feaa0c55ad015" * 2}),
         thing("Ingress", "a", annotations={"nginx.ingress.kubernetes.io/auth-secret": "login"}),
+        thing("Pod", "a", annotations={"vault.hashicorp.com/agent-inject-secret-db": "secret/data/db"}),
+        variable("DB_PASSWORD", "db-password@azurekeyvault"),
+        thing(
+            "SealedSecret", "a", "bitnami.com/v1alpha1", spec={"encryptedData": {"password": "AgBy3i4OJSWK+PiTySYZ"}}
+        ),
         custom({"passwordSecretRef": {"name": "other", "key": "password"}, "existingSecret": "other"}),
         custom({"data": [{"secretKey": "password", "remoteRef": {"key": "shop/db"}}]}),
     ],

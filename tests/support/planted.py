@@ -59,6 +59,7 @@ def encoded(text):
 _VARIABLES = """
     PASSWORD dbPassword db.passwd MYSQL_PWD SMTP_PASS REDIS_PASSWORD_2 ADMIN_PW GITHUB_TOKEN JWT_SECRET apikey
     STRIPE_KEY Db__Password CLIENTSECRET KEYSTORE_PASSPHRASE IPSEC_PSK GF_SECURITY_SECRET_KEY REDIS_AUTH HASH_SALT
+    PASSWORD_USER RABBITMQ_ERLANG_COOKIE
 """
 _COMMANDS = """
     mysql -uroot -p@
@@ -69,6 +70,7 @@ _COMMANDS = """
     curl -H Authorization:Bearer\\ @ http://web
     server --db-password @
     server -token @
+    server --auth=admin:@
     java -Djavax.net.ssl.keyStorePassword=@ -jar app.jar
     env PGPASSWORD=@ psql
 """
@@ -79,6 +81,9 @@ _FILES = (
     '{"db": {"password": "@",}} // not quite JSON',
     "password: >-\n  @\n",
     "env:\n  - name: API_TOKEN\n    value: @\n",
+    "password:\n  @\n",
+    "https://maps.example.com/?key=@",
+    "redis://@@cache:6379",
     "<server><password>@</password></server>",
     '<add key="DbPassword" value="@"/>',
     "<property><name>fs.s3a.secret.key</name>\n<value>@</value></property>",
@@ -121,6 +126,8 @@ def spellings():
         yield pod(command=[program], args=arguments)
         yield pod(lifecycle={"postStart": {"exec": {"command": ["sh", "-c", " ".join(_words(command))]}}})
     yield from (file(_with_word(each)) for each in _FILES)
+    yield variable("NEO4J_AUTH", f"neo4j/{WORD}")
+    yield variable("API_TOKENS", json.dumps([WORD]))
     yield file(encoded(f"password={WORD}"))
     yield thing("ConfigMap", "c", binaryData={"app.ini": encoded(f"[db]\npassword={WORD}\n")})
     yield pod(livenessProbe={"httpGet": {"port": 80, "path": f"/health?token={WORD}"}})

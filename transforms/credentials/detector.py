@@ -26,6 +26,8 @@ _SETTING = re.compile(
 )
 """Keys under which Secrets often keep an ordinary setting beside a credential."""
 _POINTERS = re.compile(r"(?i:ref|refs|selector|matchExpressions|tolerations|secretKeys|existingSecret|items)$")
+_NOT_JUDGED = {"Secret": [("data",), ("stringData",)], "SealedSecret": [("spec", "encryptedData")]}
+"""A Secret's values are always hidden, and a SealedSecret's are encrypted so that they can be in Git."""
 _HELM = "helm.sh/release.v1"
 _LONGEST = 8192
 """A Secret's longer value is looked for only by the credentials within it."""
@@ -59,8 +61,8 @@ class Detector:
 
     def fields(self, body: Json) -> list[Field]:
         """The fields that hold a credential, other than a Secret's own values."""
-        own = ("data", "stringData") if body["kind"] == "Secret" else ()
-        return [each for each in free_fields(body) if each.path[0] not in own and self.is_credential(body, each)]
+        skipped = _NOT_JUDGED.get(body["kind"], ())
+        return [each for each in free_fields(body) if each.path[:-1] not in skipped and self.is_credential(body, each)]
 
     def masked(self, body: Json) -> Json:
         """The object with `***` for each Secret's value and each other credential."""
@@ -91,7 +93,7 @@ class Detector:
         if depth < _DEEPEST and (data := _json(text)) and hint_of(name) is not Hint.PASSWORD:
             secrets = (each for each in mappings(data) if each.get("kind") == "Secret")
             return any(any(secret_entries(each)) for each in secrets) or any(
-                self.is_credential(data, each, depth + 1) for each in fields_within(data)
+                self.is_credential(data, each, depth + 1) for each in fields_within(data, name)
             )
         if depth < _DEEPEST and (inner := _decoded_text(text)):
             return is_credential(hint_of(name), text, self._secret_names) or self._holds("", inner, depth + 1)

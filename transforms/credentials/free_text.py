@@ -65,13 +65,13 @@ def free_fields(body: Json) -> list[Field]:
     return found
 
 
-def fields_within(value: Json | list[Any]) -> list[Field]:
+def fields_within(value: Json | list[Any], name: str) -> list[Field]:
     """The same for JSON that a text holds, which may be an object or anything else."""
     if isinstance(value, dict) and isinstance(value.get("apiVersion"), str):
         return free_fields(value)
     found: list[Field] = []
-    for key, name in _children(value, ""):
-        _collect(value, (key,), name, False, found)
+    for key, inner in _children(value, name):
+        _collect(value, (key,), inner, False, found)
     return found
 
 

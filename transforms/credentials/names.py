@@ -26,7 +26,7 @@ _PASSWORD = re.compile(
     r"|(?<!^old)pwd$|(?<!by)(?<!com)pass$"
 )
 _SECRET = re.compile(
-    r"secrets?$|secretkey|tokens?$|credentials?$|^(?:creds?|psk|pat|totp|mnemonic|authorization)$"
+    r"secrets?$|secretkey|tokens?$|credentials?$|^(?:creds?|psk|pat|totp|mnemonic|authorization|erlangcookie|snmpcommunity)$"
     r"|(?:api|app|access|account|auth|private|priv|master|license|licence|signing|encryption|shared|session)keys?$"
 )
 _MAYBE = re.compile(
@@ -49,8 +49,8 @@ _ABOUT = frozenset(
     hours interval issuer kind label labels len length level lifetime limit limits location manager max method methods
     min minutes mode mount ms name names namespace namespaces path paths pattern period plugin policy port prefix
     property provider realm ref refs regex region request required retries role rotation scheme scope scopes seconds
-    selector server service size source sources stdin store strategy suffix template threshold time timeout ttl type
-    types uri url urls usage user username validity var variable volume
+    selector size source sources stdin store strategy suffix template threshold time timeout ttl type types uri url
+    urls usage username validity var variable volume
     """.split()  # noqa: SIM905
 )
 """The last words of a `Hint.SETTING`."""

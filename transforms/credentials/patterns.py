@@ -16,6 +16,8 @@ _NAMED = [
     for each in (
         # name=value, "name": "value", 'name' => 'value', and a YAML block's first line
         rf"""{_NAME}(?=\\?["']?\]?[ \t]*+(?:=>|:=|=|:(?!//))[ \t]*+(?:[|>][+-]?\s++)?\\?{_VALUE})""",
+        # A YAML value on the next line
+        rf"{_NAME}:[ \t\r]*+\n[ \t]++(?P<value>[^\s:#]++)[ \t\r]*+$",
         # --name value
         rf"(?<![\w-])(?P<name>--?[A-Za-z][\w.-]{{1,80}}+)(?=[ \t]++(?!-){_VALUE})",
         # A line of Redis', nginx's or Fluent Bit's configuration, with the name and the value at its end
@@ -29,7 +31,7 @@ _NAMED = [
         rf"""\([ \t]*+["']{_NAME}["'][ \t]*+,[ \t]*+(?=["']){_VALUE}""",
     )
 ]
-_SPACED = _NAMED[2]
+_SPACED = _NAMED[3]
 
 _URL_LOGIN = re.compile(r"://(?P<value>[^\s/:@]*+:(?!\d{1,5}(?:[/?#,\s\"']|$))[^\s\"']{1,300}|[^\s/:@]{12,}+)@")
 """A user with a password, which may hold a slash or an @, or a token in the user's place."""
@@ -51,6 +53,8 @@ _PLACED = [
     re.compile(
         r"(?<![^\s=\"'])[\w.-]{1,80}+:(?P<value>[^\s@/]{1,200}+)@(?:tcp\(|unix\(|\(|(?!sha\d)[a-z][\w.-]*+[:/])"
     ),
+    re.compile(r"[?&](?:key|code|sig)=(?P<value>[^\s&\"']++)"),
+    re.compile(r"rediss?://(?!default@)(?P<value>[^\s:/@]++)@"),
     re.compile(r"jdbc:oracle:\w+:\w+/(?P<value>[^\s@]{1,200}+)@"),
     re.compile(r"^[\w.*-]++:(?:\d++|\*):[\w*-]++:[\w*@.-]++:(?P<value>\S++)$", re.MULTILINE),  # .pgpass
     re.compile(r'^"[\w.@-]++" "(?P<value>[^"\n]++)"\r?$', re.MULTILINE),  # PgBouncer's users
@@ -64,6 +68,7 @@ _SECRET_KIND = re.compile(r"""kind\\?["']?: *\\?["']?Secret\b""")
 _SECRET_DATA = re.compile(r"""\b(?:data|stringData)\\?["']?:""")
 _PUBLIC = re.compile(
     r"-----BEGIN (?:CERTIFICATE|(?:RSA |PGP )?PUBLIC KEY(?: BLOCK)?)-----[^-]*+-----END"
+    r"|ENC\[AES256_GCM,[^\]]++"
     r"|(?:ssh-(?:rsa|ed25519|dss)|ecdsa-sha2-nistp\d+) AAAA\S++|sha(?:1|256|384|512)[:-][\w+/=]++|\barn:aws[\w:/.-]++"
     r"|\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b|/d/[0-9a-f]{32}\b"  # a UUID, a link in Grafana
     r"|(?<![\w.-])[\w.-]{1,200}?\.(?:amazonaws\.com|azmk8s\.io|cloudfront\.net|windows\.net|azure\.com)\b"
@@ -71,13 +76,18 @@ _PUBLIC = re.compile(
 _REFERENCE = re.compile(
     r"\$\(?[A-Z_][A-Z0-9_]*\)?|\$[a-z]+(?:_[a-z0-9]+)+|\$\(.*|\$\{[^:}]*(?::[-?]?)?\}|\$__\w+\{.*|\{\{.*|%\(.*|#\{.*|<.*>"
     r"|\.{0,2}(?:/[a-z0-9._-]+){2,}/?|[-*|>{}\[\]()]+|%s|(?:os\.|process\.env|ENV\[|env\(|sys\.env|getenv).*"
+    r"|(?:arn:aws|vault:|@Microsoft\.KeyVault\(|ENC\[AES).*|[\w.-]+@azurekeyvault.*|- \{?resourceName:.*",
+    re.DOTALL,
 )
-"""What stands for a value that is kept elsewhere: a variable, a template or a file."""
+"""What stands for a value that is kept elsewhere: a variable, a template, a file or a vault's entry."""
 _LOGIN_METHOD = re.compile(
     r"anonymous|auto|basic|bearer|default|external|iam|jwt|kubernetes|ldap|m?tls|oauth2?|oidc|optional|plain|required"
     r"|sasl|token",
     re.IGNORECASE,
 )
+_ENTRY = re.compile(r"(?:https?://[a-z0-9.:-]++|(?:secrets?|kv|[a-z0-9_.-]++/[a-z0-9_.-]++)(?=/))(?:/[a-z0-9_.-]*+)*+")
+_LOGIN = re.compile(r"[\w.@-]++:(?!//|\d++$)[^\s:]++")
+_TYPED_PASSWORD = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[!#&@])[\w!#$%&*@^+.-]{8,64}", re.ASCII)
 _NAME_BEFORE = re.compile(r"([\w./-]+)\W{1,6}\Z")
 _TOKEN_PART = re.compile(r"\d{6}|[A-Z]{10}|(?=[A-Za-z]{0,9}\d)[A-Za-z0-9]{10}")
 """What a word must have to be worth the library's patterns."""
@@ -88,6 +98,8 @@ def credentials_in(name: str, text: str, secret_names: Container[str]) -> Iterat
     if is_credential(hint_of(name), text.strip(), secret_names) or (
         _SECRET_KIND.search(text) and _SECRET_DATA.search(text)
     ):
+        yield text
+    if len(text) <= 64 and _TYPED_PASSWORD.fullmatch(text) and "@sha" not in text:
         yield text
     yield from (each[0] for each in _SHAPED.finditer(text))
     yield from named_in(text, secret_names)
@@ -133,8 +145,13 @@ def is_credential(hint: Hint, value: str, secret_names: Container[str]) -> bool:
     if is_switch(value) or value in ("0", "1") or _REFERENCE.fullmatch(value):
         return False
     if hint is Hint.MAYBE:
-        return "\n" not in value and not reads_as_words(value)
-    return hint is Hint.PASSWORD or not (value in secret_names or _LOGIN_METHOD.fullmatch(value))
+        return "\n" not in value and (not reads_as_words(value) or bool(_LOGIN.fullmatch(value)))
+    return hint is Hint.PASSWORD or not (value in secret_names or _LOGIN_METHOD.fullmatch(value) or _is_entry(value))
+
+
+def _is_entry(value: str) -> bool:
+    """Such as `secret/data/shop` or a plain URL, which say where the value is to be had."""
+    return bool(_ENTRY.fullmatch(value)) and reads_as_words(value)
 
 
 def _starts_line(text: str, at: int) -> bool:

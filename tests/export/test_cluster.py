@@ -139,6 +139,20 @@ def test_git_gets_every_object_and_no_value(folder):
     assert [stat.S_IMODE(each.stat().st_mode) for each in (folder / VALUES, (folder / VALUES).parent)] == [0o600, 0o700]
 
 
+def test_credentials_outside_secrets_are_kept_apart_and_nothing_else_is(source, folder):
+    data = {"copy": PASSWORD, "app.ini": "[db]\npassword = plumtree\n", "colour": "red"}
+    source.create(named("ConfigMap", "logins", data=data))
+    try:
+        export_cluster(source, folder)
+    finally:
+        source.delete("v1", "ConfigMap", "logins", "shop")
+    text = (folder / "namespaces/shop/configmaps/logins.yaml").read_text()
+    assert (text.count("(kept apart)"), "colour: red" in text) == (2, True)
+    assert applied(plan_of(folder))["ConfigMap/shop/logins"]["data"] == data
+    files = {each["file"].rpartition("/")[2] for each in json.loads((folder / VALUES).read_text())["objects"].values()}
+    assert files == {"db.yaml", "b.yaml", "logins.yaml"}
+
+
 def test_a_part_or_an_archive_of_it_has_its_values_too(folder, tmp_path):
     for path in (folder / "namespaces/shop/secrets/db.yaml", shutil.make_archive(tmp_path / "all", "gztar", folder)):
         export = read_export([path])
@@ -148,9 +162,9 @@ def test_a_part_or_an_archive_of_it_has_its_values_too(folder, tmp_path):
 
 def test_values_that_are_absent_or_out_of_date_become_needs(source, folder):
     old = (folder / VALUES).read_bytes()
-    source.patch("v1", "Secret", "db", "shop", {"metadata": {"labels": {"rotated": "yes"}}})
+    source.patch("v1", "Secret", "db", "shop", {"data": {"key.bin": ENCODED}})
     export_cluster(source, folder)
-    source.patch("v1", "Secret", "db", "shop", {"metadata": {"labels": None}})
+    source.patch("v1", "Secret", "db", "shop", {"data": {"key.bin": BINARY}})
     for spoil in (lambda: (folder / VALUES).write_bytes(old), (folder / VALUES).unlink):
         spoil()
         plan = plan_of(folder)

@@ -47,9 +47,10 @@ def owners_of(body: Json) -> list[Json]:
 def creatable(exported: Json) -> Json:
     """Without its owners, and without the addresses and identifiers that the old cluster gave it."""
     body = clone(before_freeze(exported))
-    for path, holder, key in absent_spots(body):
-        is_encoded = path.endswith(f"/data/{key}")
-        holder[key] = base64.b64encode(_ABSENT_VALUE.encode()).decode() if is_encoded else _ABSENT_VALUE
+    for spot in absent_spots(body):
+        in_data = spot.path[-2:-1] == ("data",) and body["kind"] != "ConfigMap"
+        is_encoded = in_data or spot.path[0] == "binaryData"
+        spot.set(base64.b64encode(_ABSENT_VALUE.encode()).decode() if is_encoded else _ABSENT_VALUE)
     if isinstance(body.get("spec"), dict) and (adapt := _ADAPTERS.get(type_of(body))):
         adapt(body)
     body["metadata"] = {key: value for key, value in body["metadata"].items() if key in _OWN_METADATA}

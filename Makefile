@@ -54,6 +54,12 @@ slow-inside: setup
 test-all: test
 	@$(MAKE) --no-print-directory test-slow
 
+# CI has no time to build each kind of cluster with the last release and upgrade it. Run this before a release.
+.PHONY: test-upgrade
+test-upgrade: sandbox
+	@$(BIN)/python -c 'from resettle.sandbox import mover_tools; mover_tools.install()'
+	$(BIN)/resettle sandbox run --name test --fresh --sealed -- $(PYTEST) tests/e2e/check_upgraded_migration.py
+
 lint: typecheck
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -3,10 +3,11 @@
 import gc
 import os
 import sys
+from typing import Annotated
 
 import typer
 
-from resettle.cli import export, init, plan, recover, rehearse, sandbox, step, thaw, verify
+from resettle.cli import export, init, plan, recover, rehearse, restic, sandbox, step, thaw, verify
 from resettle.transforms.errors import ResettleError
 
 app = typer.Typer(
@@ -22,8 +23,26 @@ app.command("rehearse")(rehearse.rehearse)
 app.command("verify")(verify.verify)
 app.command("recover")(recover.recover)
 app.command("thaw")(thaw.thaw)
+app.command("restic")(restic.restic)
 app.command("step", hidden=True)(step.step)
 app.add_typer(sandbox.app, name="sandbox")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"resettle {version('resettle')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -85,6 +85,8 @@ class Migration(Component):
             kubeconfig=cluster.kubeconfig,
             opts=self.child(providers=[cluster.provider], depends_on=[self.workloads]),
         )
+        parts = [self.network, cluster, phases, self.platform, self.images, self.workloads, self.pipelines]
+        phases.guard(self.child(depends_on=parts, protect=settings.protect))
         self.outputs = self._outputs(phases.needs, settings)
         self.register_outputs(self.outputs)
 

@@ -9,13 +9,14 @@ import pulumi_kubernetes as kubernetes
 
 from resettle.components.base import Component, plainly, refuse_any
 from resettle.components.cloud import Cloud
-from resettle.components.commands import barrier
+from resettle.components.commands import barrier, step
 from resettle.components.concealing import secret_outputs, show_containers, with_secret_text
 from resettle.components.cutover.phases import Phases
-from resettle.components.cutover.wishes import phase_problems
+from resettle.components.cutover.wishes import confines, phase_problems
 from resettle.components.diagnostics import show_findings
 from resettle.components.release import kubernetes_object, token_of
 from resettle.components.secret_data import SecretData, secret_problems
+from resettle.components.served_kinds import foreign_kinds, kinds_problem
 from resettle.components.volumes.volume_copy import VolumeCopy, volume_problems
 from resettle.transforms.cutover.plan import StackPlan
 from resettle.transforms.manifest import BUILT_IN_GROUPS
@@ -79,22 +80,27 @@ class Workloads(Component):
         # Ours goes first, so that the user's transforms see the adapted objects.
         ours = pulumi.ResourceOptions(transforms=[from_plan(self._forms)])
         super().__init__(name, pulumi.ResourceOptions.merge(ours, opts))
-        phases = phases or Phases(name, stack=stack, kubeconfig=kubeconfig, opts=super().child())
+        alone = phases is None
+        kinds = foreign_kinds(stack) if alone and not (opts and opts.depends_on) else []
+        phases = phases or Phases(name, stack=stack, kubeconfig=kubeconfig, kinds=kinds, opts=super().child())
         self._provider = self.get_provider("kubernetes::") or self._connect(name, kubeconfig)
         self._secrets = SecretData(name, self.plan.needs, settings, cloud, self)
-        last = self._apply(name, phases, existing_namespaces, prefix)
+        first = [phases.begun, *(self._await_kinds(name, phases, opts) if alone else ())]
+        last = self._apply(name, phases, first, existing_namespaces, prefix)
         # A thaw must also wait for the add-ons, which whoever made them names in `opts`.
         after = pulumi.ResourceOptions(depends_on=opts.depends_on if opts else None)
         settled = phases.settle(f"{name}-source", pulumi.ResourceOptions.merge(after, super().child(depends_on=last)))
-        if settings.phase != "done":
-            VolumeCopy(
-                name,
-                settings=settings,
-                volumes=self.plan.needs.volumes,
-                access=phases.access,
-                run=phases.turn,
-                opts=super().child(depends_on=[settled]),
-            )
+        copy = VolumeCopy(
+            name,
+            settings=settings,
+            volumes=self.plan.needs.volumes,
+            access=phases.access,
+            run=phases.turn,
+            opts=super().child(depends_on=[settled]),
+        )
+        if alone:
+            protect = settings.protect and settings.phase != "live" and any(each.holds_data for each in phases.objects)
+            phases.guard(super().child(depends_on=[settled, copy], protect=protect))
         show_containers(name, phases.objects, super().child())
         show_findings(self.plan, self.resources, self)
         self.register_outputs({})
@@ -116,12 +122,22 @@ class Workloads(Component):
             opts=super().child(),
         )
 
-    def _apply(self, name: str, phases: Phases, existing: Collection[str], prefix: str) -> list[pulumi.Resource]:
+    def _await_kinds(self, name: str, phases: Phases, opts: pulumi.ResourceOptions | None) -> list[pulumi.Resource]:
+        """Checks, once what `opts` depends on exists, that the cluster serves every kind. That may install the CRDs."""
+        if not (opts and opts.depends_on and (kinds := foreign_kinds(phases.stack))):
+            return []
+        if phases.destination and pulumi.runtime.is_dry_run() and (problem := kinds_problem(phases.destination, kinds)):
+            pulumi.log.warn(f"{problem} `pulumi up` checks again once the resources in depends_on exist.", self)
+        given = {"kubeconfig": phases.access["kubeconfig"], "kinds": kinds}
+        return [step(f"{name}-kinds", "check-kinds", given, super().child(depends_on=opts.depends_on))]
+
+    def _apply(
+        self, name: str, phases: Phases, before: list[pulumi.Resource], existing: Collection[str], prefix: str
+    ) -> list[pulumi.Resource]:
         """Returns the last wave."""
         defined = _defined_versions(self.plan)
-        planned = {each.ref for each in self.plan.objects}
+        stores = {each.ref for each in phases.stack.unholdable()} if phases.objects else set()
         self.resources = {}
-        before = [phases.begun]
         for wave, objects in groupby(phases.objects, lambda each: each.wave):
             if self.resources:
                 before = [barrier(f"{name}-{BARRIER_NAMES[wave]}", super().child(depends_on=before))]
@@ -135,10 +151,11 @@ class Workloads(Component):
                 token = token_of(stub["apiVersion"], stub["kind"]) + "Patch" * patch
                 form = _for_pulumi(each, each.ref in phases.held)
                 self._forms[token, own_name] = with_secret_text(self._secrets.filled(form))
-                options = self.child(
+                # `done` deletes the policies that confined the workloads, where it only lets go of the rest.
+                options = (super().child if confines(each) else self.child)(
                     provider=self._provider,
                     depends_on=[*before, *self._secrets.sources(each.body)],
-                    protect=self._settings.protect and (each.holds_data or each.ref not in planned) and not patch,
+                    protect=self._settings.protect and (each.holds_data or each.ref in stores) and not patch,
                     aliases=_aliases(each, defined),
                     additional_secret_outputs=secret_outputs(each),
                 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from resettle.components.cutover.gate import listed
+from resettle.components.cutover.wish import listed
 from resettle.components.kube_client import KubeClient
 from resettle.transforms.cutover.comparison import differences, kinds_to_list, scope_of
 from resettle.transforms.cutover.plan import StackPlan

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import pulumi
@@ -10,13 +10,20 @@ from pulumi.runtime.sync_await import _sync_await
 
 from resettle.components.base import Component, Refusal, plainly, refuse_any
 from resettle.components.commands import step
-from resettle.components.cutover import gate
-from resettle.components.cutover.ledger import Ledger, Record, pack
-from resettle.components.cutover.wishes import objects_to_apply, rollback_warning, source_problems, wish_of
+from resettle.components.cutover import gate, wishes
+from resettle.components.cutover.ledger import Ledger, Record
+from resettle.components.cutover.losses import loss_problems
+from resettle.components.cutover.outage import with_outage
+from resettle.components.cutover.source_gate import source_problems
+from resettle.components.cutover.wish import Wish
+from resettle.components.earlier_state import has_resource
 from resettle.components.kube_client import KubeClient, KubeError, KubeUnreachable
 from resettle.components.large_stacks import slow_first_up
+from resettle.components.served_kinds import kinds_problem
+from resettle.components.steps.phases import begin
 from resettle.transforms.addons.choice import sites
 from resettle.transforms.cutover.plan import StackPlan
+from resettle.transforms.errors import ResettleError
 from resettle.transforms.needs import Needs, VolumeNeed
 from resettle.transforms.plan import PlannedObject
 
@@ -26,7 +33,8 @@ T = TypeVar("T")
 class Phases(Component):
     """Pre-flight for the phase, and the steps around it. All that the phase changes must depend on `begun`.
 
-    The program waits here until the cluster exists, since the ledger decides what may be registered at all.
+    The program waits here until the cluster exists, since the ledger decides what may be registered at all. It is
+    refused unless the cluster serves `kinds`, each an API version and a kind.
     """
 
     type_token = "resettle:index:Phases"
@@ -41,6 +49,8 @@ class Phases(Component):
     turn: str
     """Differs on each run that has work to do, and in `sync` and `copy` that is every run."""
     begun: pulumi.Resource
+    destination: KubeClient | None
+    """None in a preview that cannot reach the cluster."""
 
     @plainly()
     def __init__(
@@ -50,63 +60,77 @@ class Phases(Component):
         stack: StackPlan,
         kubeconfig: pulumi.Input[str],
         with_addons: bool = False,
+        kinds: Sequence[Sequence[str]] = (),
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__(name, opts)
         self._prefix, self.stack, phase = name, stack, stack.settings.phase
-        ledger, record = self._read(kubeconfig)
-        self._wish = wish = wish_of(stack, record, _owner())
+        text, ledger, record = self._read(kubeconfig)
+        self.destination = ledger and ledger.client
+        self._wish = wish = wishes.wish_of(stack, record, _owner())
+        context = stack.settings.source.context
         if ledger:
-            refuse_any(list(filter(None, [gate.order_problem(ledger, record, wish)])))
+            refuse_any(with_outage(_order_problems(name, ledger, record, wish), record, context))
         self.needs = self._recall() if with_addons and phase == "done" else stack.plan.needs
         if with_addons:
             wish.addons = {each.name: sorted(each.features) for each in sites(self.needs, stack.settings).values()}
         if ledger:
-            refuse_any(gate.problems(ledger, record, wish) or self._ask_source(ledger, record))
-        if warning := rollback_warning(stack, record):
+            found = list(filter(None, [kinds_problem(ledger.client, kinds)])) or gate.problems(ledger, record, wish)
+            found = found or self._ask_source(ledger, record)
+            refuse_any(with_outage(found, ledger.last_seen, context))
+        for warning in filter(None, [wishes.rollback_warning(stack, record), wishes.inherited_warning(stack, record)]):
             pulumi.log.warn(warning, self)
 
-        self.objects = objects_to_apply(stack, record)
+        self.objects = wishes.objects_to_apply(stack, record)
         if not record.owner and (slow := slow_first_up(len(self.objects))):
             pulumi.log.warn(slow, self)
         self.held = {each.ref for each in stack.held()}
-        self.turn = str(int(record.turn) + (phase in ("sync", "copy") or {record.phase, record.settled} != {phase}))
-        context = stack.settings.source.context
         self.access = {"kubeconfig": kubeconfig, "ledger": ledger_name(name), "source_context": context}
-        self._given = self.access | {"turn": self.turn, "wish": pack(asdict(wish))}
-        self.begun = step(f"{name}-begin", "begin-phase", self._given, self.child())
+        self._given = self.access | wishes.phase_input(record, wish)
+        self.turn = self._given["turn"]
+        if record.phase != phase and not pulumi.runtime.is_dry_run():
+            # `--target` can leave out any step, but not the program. So no object changes phase before the ledger has.
+            begin(self._given | {"kubeconfig": text})
+        # A first run that fails in the freeze has no guard yet, so this step checks a `destroy` as well.
+        given = self._given | wishes.destroy_input(wish)
+        self.begun = step(f"{name}-begin", "begin-phase", given, self.child(), delete="check-destroy")
         if with_addons and phase == "live":
             self._memo(self.needs, self.child(depends_on=[self.begun]))
         self.register_outputs({})
 
     def settle(self, name: str, opts: pulumi.ResourceOptions) -> pulumi.Resource:
-        """Freezes or thaws the source. It has no `delete`, which Pulumi would run on a replacement and on `destroy`."""
+        """Freezes or thaws the source."""
         return step(name, "settle-phase", self._given, opts)
 
-    def _read(self, kubeconfig: pulumi.Input[str]) -> tuple[Ledger | None, Record]:
+    def guard(self, opts: pulumi.ResourceOptions) -> None:
+        """Stops a `destroy` while the source is frozen. Pulumi deletes this step before all that `opts` depends on."""
+        given = self.access | wishes.destroy_input(self._wish)
+        step(f"{self._prefix}-destroy-check", None, given, opts, delete="check-destroy")
+
+    def _read(self, kubeconfig: pulumi.Input[str]) -> tuple[str | None, Ledger | None, Record]:
         text = _awaited(pulumi.Output.from_input(kubeconfig))
         if text is None:
             if not pulumi.runtime.is_dry_run():
                 raise Refusal("The cluster is not ready, so its ledger cannot be read.")
             if self.stack.settings.phase != "standby":
                 self._skipped("The cluster's kubeconfig is not known yet.")
-            return None, Record()
+            return None, None, Record()
         ledger = Ledger(KubeClient.for_kubeconfig(text, "the destination"), ledger_name(self._prefix))
         try:
-            return ledger, ledger.read()
+            return text, ledger, ledger.read()
         except KubeUnreachable as error:
             if not pulumi.runtime.is_dry_run():
                 raise
             self._skipped(str(error))
-            return None, Record()
+            return None, None, Record()
 
     def _ask_source(self, ledger: Ledger, record: Record) -> list[str]:
         try:
             return source_problems(self.stack, ledger, record, self._wish, lambda text: pulumi.log.info(text, self))
-        except KubeError as error:
+        except ResettleError as error:
             # A pull request's check has no business with the source's credentials.
-            if not pulumi.runtime.is_dry_run():
-                raise
+            if not (isinstance(error, KubeError) and pulumi.runtime.is_dry_run()):
+                return [str(error)]
             self._skipped(str(error))
             return []
 
@@ -138,7 +162,14 @@ def early_problems(name: str, stack: StackPlan, kubeconfig: str) -> list[str]:
     """What the ledger of the component `name` has against the run, asked before any resource is registered."""
     ledger = Ledger(KubeClient.for_kubeconfig(kubeconfig, "the destination"), ledger_name(name))
     record = ledger.read()
-    return gate.problems(ledger, record, wish_of(stack, record, _owner()))
+    wish = wishes.wish_of(stack, record, _owner())
+    found = _order_problems(name, ledger, record, wish) or gate.problems(ledger, record, wish)
+    return with_outage(found, record, stack.settings.source.context)
+
+
+def _order_problems(name: str, ledger: Ledger, record: Record, wish: Wish) -> list[str]:
+    lost = loss_problems(ledger, record, wish, in_state=has_resource("command:local:Command", f"{name}-begin"))
+    return lost or list(filter(None, [gate.order_problem(ledger, record, wish)]))
 
 
 def _owner() -> str:

@@ -16,6 +16,7 @@ class Pod:
     lineage: tuple[Place, ...]
     """Itself, its owner, that one's owner, and so on."""
     writes: set[str]
+    metadata: Json
 
     def belongs_to(self, places: Iterable[Place]) -> bool:
         own = {_anywhere(each) for each in self.lineage}
@@ -41,7 +42,7 @@ class Pods:
                 if dig(body, "status", "phase") not in ("Succeeded", "Failed"):
                     place = Place.of(body)
                     lineage = (place, *self._above(body, _DEEPEST))
-                    yield Pod(place, lineage, written_claims(place.namespace, body["spec"]))
+                    yield Pod(place, lineage, written_claims(place.namespace, body["spec"]), body["metadata"])
 
     def of(self, places: list[Place]) -> list[Pod]:
         return [pod for pod in self.running(each.namespace for each in places) if pod.belongs_to(places)]

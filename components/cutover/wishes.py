@@ -1,23 +1,27 @@
-"""Pre-flight's part of a cutover: what a run would do, and whether the ledger and the source allow it."""
+"""Works out from the plan and the ledger what a run applies, and what it tells its steps."""
 
-from collections.abc import Callable
+from dataclasses import asdict, replace
 
 from resettle.components.cutover import gate
-from resettle.components.cutover.access import NO_CONTEXT, open_source
-from resettle.components.cutover.compare import drift_problems
-from resettle.components.cutover.freeze import Freeze
-from resettle.components.cutover.gate import Wish
-from resettle.components.cutover.ledger import Ledger, Record
-from resettle.transforms.cutover.marks import Place
+from resettle.components.cutover.access import NO_CONTEXT
+from resettle.components.cutover.ledger import Record
+from resettle.components.cutover.packing import pack
+from resettle.components.cutover.wish import LIVE, SPARED, Wish, listed
+from resettle.transforms.cutover.marks import UNTIL_LIVE, Place
 from resettle.transforms.cutover.plan import StackPlan
+from resettle.transforms.destination import is_confinement
 from resettle.transforms.plan import PlannedObject
 from resettle.transforms.rules.holds.gitops import APPLICATIONS
+from resettle.transforms.tree import Json, merge
+from resettle.transforms.volumes.tasks import mover_input, tasks_for
+
+_NO_POD = {"matchLabels": {"resettle/confinement": "lifted"}}
 
 
 def phase_problems(stack: StackPlan) -> list[str]:
     """What the settings alone show."""
     settings, problems = stack.settings, []
-    if settings.rollback and settings.phase in gate.LIVE:
+    if settings.rollback and settings.phase in LIVE:
         problems.append("rollback: remove this line. While it is there, a lost `phase` line would stop production.")
     if settings.phase in ("sync", "copy") and stack.plan.objects and not settings.source.gone:
         problems += [] if settings.source.context else [NO_CONTEXT]
@@ -25,12 +29,54 @@ def phase_problems(stack: StackPlan) -> list[str]:
 
 
 def objects_to_apply(stack: StackPlan, record: Record) -> list[PlannedObject]:
-    """The plan's, and those that cannot be held and have been live."""
-    earlier = record.applied.get("objects")
-    if stack.settings.phase in gate.LIVE or not earlier:
-        return stack.plan.objects
-    staying = [each for each in stack.unholdable() if Place.of(each.body).key in earlier]
-    return sorted([*stack.plan.objects, *staying], key=lambda each: each.wave)
+    """The plan's objects. Before `live`, also those that cannot be held and have been live."""
+    if stack.settings.phase == "done":
+        return []
+    if stack.settings.phase == "live":
+        objects, more = stack.plan.objects, [_lifted(each) for each in stack.before_live.objects if confines(each)]
+    else:
+        marked, earlier = {each.key for each in _until_live(stack)}, record.applied.get("objects")
+        objects = [_marked(each) if Place.of(each.body).key in marked else each for each in stack.plan.objects]
+        more = [each for each in stack.unholdable() if Place.of(each.body).key in earlier] if earlier else []
+        more += inherited(stack, record)
+    return sorted([*objects, *more], key=lambda each: each.wave)
+
+
+def inherited(stack: StackPlan, record: Record) -> list[PlannedObject]:
+    """What a stack of format 1 has applied and today's rules leave out. It stays, since an upgrade deletes nothing."""
+    if gate.is_live(record) or stack.settings.phase in LIVE:
+        return []
+    keys = record.applied.get("inherited", record.applied.get("objects"))
+    return [each for each in stack.left_out_by_rules() if Place.of(each.body).key in keys] if keys else []
+
+
+def confines(planned: PlannedObject) -> bool:
+    return is_confinement(planned.body["kind"], planned.body["metadata"]["name"])
+
+
+def _lifted(policy: PlannedObject) -> PlannedObject:
+    """A confining policy that selects no pod.
+
+    It cannot simply be left out in `live`: Pulumi deletes last, and would first wait for the pods that it confines.
+    """
+    if "specs" in policy.body:
+        change: Json = {"specs": [each | {"endpointSelector": _NO_POD} for each in policy.body["specs"]]}
+    else:
+        change = {"spec": policy.body["spec"] | {"podSelector": _NO_POD}}
+    return replace(policy, body=policy.body | change)
+
+
+def _marked(planned: PlannedObject) -> PlannedObject:
+    return replace(planned, body=merge(planned.body, {"metadata": {"annotations": {UNTIL_LIVE: "true"}}}))
+
+
+def _until_live(stack: StackPlan) -> list[Place]:
+    """The objects that hold or confine something before `live`."""
+    if stack.settings.phase == "done":
+        return []
+    held = {each.key for each in stack.held("copy")}
+    places = (Place.of(each.body) for each in stack.before_live.objects)
+    return [each for each in places if each.key in held or each.kind.endswith("NetworkPolicy")]
 
 
 def wish_of(stack: StackPlan, record: Record, owner: str) -> Wish:
@@ -38,6 +84,7 @@ def wish_of(stack: StackPlan, record: Record, owner: str) -> Wish:
     objects = {(place := Place.of(each.body)).key: (place, each) for each in objects_to_apply(stack, record)}
     stores = {each.ref for each in stack.unholdable()} if settings.phase == "live" else set()
     held = {place.key: place for place in stack.held()}
+    tasks = tasks_for(volumes, settings.volumes)
     wish = Wish(
         settings.phase,
         owner,
@@ -45,13 +92,18 @@ def wish_of(stack: StackPlan, record: Record, owner: str) -> Wish:
         settings.source.gone,
         settings.source.wait_minutes,
         objects={key: [*place, each.source_ref] for key, (place, each) in objects.items()},
+        confined=[list(each) for each in stack.confined()],
+        until_live=[list(each) for each in _until_live(stack) if each.key in objects],
+        inherited=[Place.of(each.body).key for each in inherited(stack, record)],
         named_addons=sorted(name for name, each in settings.addons.items() if each.enabled != "auto"),
         claims=[f"{each.namespace}/{each.name}" for each in volumes],
-        awaited=[f"{each.namespace}/{each.name}" for each in volumes if each.source],
+        awaited=sorted(each.claim for each in tasks if not (settings.source.gone and each.way == "filled")),
+        tasks=[asdict(each) for each in tasks],
+        movers=mover_input(settings.volumes),
     )
     for key, (_, each) in objects.items():
         if each.holds_data or each.exists_already or each.ref in stores:
-            wish.objects[key].append(gate.SPARED)
+            wish.objects[key].append(SPARED)
     earlier = record.applied.get("objects", {}) if gate.is_live(record) or wish.phase == "live" else {}
     wish.let_go = [
         key
@@ -60,45 +112,46 @@ def wish_of(stack: StackPlan, record: Record, owner: str) -> Wish:
     ]
     staying = objects.keys() - {Place.of(each.body).key for each in stack.plan.objects}
     wish.held = [list(place) for key, place in held.items() if key not in staying]
-    if settings.phase in ("copy", "live"):
+    if settings.phase in ("copy", "live") or (settings.rollback and settings.phase != "done"):
         wish.targets, wish.source_claims = stack.freeze()
     return wish
 
 
-def source_problems(
-    stack: StackPlan, ledger: Ledger, record: Record, wish: Wish, tell: Callable[[str], None]
-) -> list[str]:
-    """Opens the source whenever the run will need it, so that a rollback never stops a cluster for one that is away."""
-    thaws = wish.phase in ("standby", "sync") and bool(record.touched)
-    if not (wish.has_source and (thaws or wish.phase in ("sync", "copy") or gate.goes_live(record, wish))):
-        return []
-    source = open_source(stack.settings.source.context, ledger)
-    freeze = Freeze.of(source, ledger)
-    if wish.phase == "live":
-        return gate.freeze_problems(ledger, record, wish, freeze) or drift_problems(source, stack)
-    if wish.phase != "copy" or gate.is_live(record):
-        return []
-    if reason := gate.void_if_disturbed(ledger, record, freeze):
-        tell(reason)
-    if problems := drift_problems(source, stack):
-        return problems
-    freeze.check_stoppable(wish.freeze_targets, wish.source_claims)
-    if wish.targets:
-        tell(
-            f"The freeze stops these at the source:{gate.listed([each.place.ref for each in wish.freeze_targets], 200)}"
+def next_turn(record: Record, phase: str) -> str:
+    """Differs on each run that has work to do, and in `sync` and `copy` that is every run."""
+    return str(int(record.turn) + (phase in ("sync", "copy") or {record.phase, record.settled} != {phase}))
+
+
+def phase_input(record: Record, wish: Wish) -> Json:
+    """What the steps `begin-phase` and `settle-phase` read, but for the way to the clusters."""
+    return {"turn": next_turn(record, wish.phase), "wish": pack(asdict(wish))}
+
+
+def destroy_input(wish: Wish) -> Json:
+    """What the step `check-destroy` reads, but for the way to the clusters."""
+    # Only a `Migration` has add-ons, and only its destruction takes the cluster and the retained objects with it.
+    survives = wish.phase == "live" and wish.addons is None
+    return {"owner": wish.owner, "phase": wish.phase, "needs_source": wish.has_source and not survives}
+
+
+def inherited_warning(stack: StackPlan, record: Record) -> str:
+    if found := [each.source_ref for each in inherited(stack, record)]:
+        return (
+            f"These objects should be held until live, but were applied before resettle held them:{listed(found)}"
+            "To remove one until live, list it in holds.hold. To keep it for good, list it in holds.release."
         )
-    return []
+    return ""
 
 
 def rollback_warning(stack: StackPlan, record: Record) -> str:
     """Empty unless this run leaves `live`."""
-    if not gate.is_live(record) or stack.settings.phase in gate.LIVE:
+    if not gate.is_live(record) or stack.settings.phase in LIVE:
         return ""
     lines = ["Going back from live."]
+    if stack.settings.source.gone:
+        lines.append("source.gone is set, so nothing starts the source again. That is left to you.")
     if record.live_claims:
-        lines.append(
-            f"What has been written to these volumes since stays behind:{gate.listed(record.live_claims, 200)}"
-        )
+        lines.append(f"What has been written to these volumes since stays behind:{listed(record.live_claims, 200)}")
     if any(each.type in APPLICATIONS for each in stack.plan.objects) and stack.settings.holds.release:
         lines.append("Take GitOps applications out of holds.release, or they will start the held workloads again.")
     return " ".join(lines).rstrip()

@@ -3,9 +3,9 @@
 import json
 
 from resettle.components import earlier_state
-from resettle.components.cutover.gate import LIVE
-from resettle.components.cutover.ledger import unpack
+from resettle.components.cutover.packing import unpack
 from resettle.components.cutover.phases import early_problems
+from resettle.components.cutover.wish import LIVE
 from resettle.components.kube_client import KubeError
 from resettle.transforms.cutover.plan import StackPlan
 from resettle.transforms.tree import Json

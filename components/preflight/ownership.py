@@ -9,7 +9,7 @@ import pulumi
 
 from resettle.components import earlier_state
 from resettle.components.cloud import Cloud
-from resettle.components.cutover.gate import listed
+from resettle.components.cutover.wish import listed
 from resettle.components.preflight import marked
 from resettle.components.preflight.marked import Marked
 from resettle.components.preflight.survey import Survey

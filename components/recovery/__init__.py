@@ -4,14 +4,10 @@ Pulumi notes each creation before it starts. After a kill it cannot tell which o
 would make them again beside the first. Nothing can depend on such a resource yet, so it is safe to remove.
 """
 
-import json
-import subprocess
-from typing import Any
-
 from resettle.components.recovery import kubernetes, openstack
 from resettle.components.recovery.leftover import Leftover, pending_operations
 from resettle.components.recovery.outdated import refuse_outdated
-from resettle.transforms.errors import ResettleError
+from resettle.components.stack_state import exported, run_pulumi
 from resettle.transforms.tree import Json
 
 
@@ -22,7 +18,7 @@ class Recovery:
         self._stack = stack
         self.leftovers: list[Leftover] = []
         self.unchecked: list[str] = []
-        state = _revealed(json.loads(self._pulumi("stack", "export", "--show-secrets"))["deployment"])
+        state = exported(stack)
         self.resources: list[Json] = state.get("resources") or []
         """As `pulumi stack export` gives them, with their secrets in plain text."""
         operations = pending_operations(state)
@@ -35,28 +31,9 @@ class Recovery:
         refuse_outdated(self.resources, operations, self.leftovers)
 
     def finish(self) -> None:
-        self._pulumi("cancel", "--yes", check=False)  # Pulumi Cloud refuses when the update has lapsed by itself.
+        # Pulumi Cloud refuses when the update has lapsed by itself.
+        run_pulumi(self._stack, "cancel", "--yes", check=False)
         for each in self.leftovers:
             each.remove()
         # An import drops the pending operations. This export keeps its secrets encrypted.
-        self._pulumi("stack", "import", stdin=self._pulumi("stack", "export"))
-
-    def _pulumi(self, *arguments: str, stdin: str = "", check: bool = True) -> str:
-        command = ["pulumi", "--non-interactive", *arguments, "--stack", self._stack]
-        try:
-            done = subprocess.run(command, input=stdin, capture_output=True, text=True)
-        except FileNotFoundError:
-            raise ResettleError("There is no `pulumi` on PATH.") from None
-        if check and done.returncode:
-            raise ResettleError(f"`pulumi {' '.join(arguments)}` failed: {done.stderr.strip()}")
-        return done.stdout
-
-
-def _revealed(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_revealed(each) for each in value]
-    if not isinstance(value, dict):
-        return value
-    if "plaintext" in value and "4dabf18193072939515e22adb298388d" in value:  # Pulumi's mark on a secret
-        return _revealed(json.loads(value["plaintext"]))
-    return {key: _revealed(each) for key, each in value.items()}
+        run_pulumi(self._stack, "stack", "import", stdin=run_pulumi(self._stack, "stack", "export"))

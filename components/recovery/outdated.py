@@ -1,7 +1,7 @@
 """Tells a killed run from an older state that was saved in mid-run, whose unrecorded resources are in use by now."""
 
 from resettle.components.connection import connect
-from resettle.components.cutover.gate import listed
+from resettle.components.cutover.wish import listed
 from resettle.components.preflight import marked
 from resettle.components.preflight.survey import Survey
 from resettle.components.recovery.leftover import Leftover, Pending

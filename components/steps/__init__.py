@@ -25,6 +25,8 @@ STEPS = {
     "close-cluster": "lifetime:close_cluster",
     "begin-phase": "phases:begin",
     "settle-phase": "phases:settle",
+    "check-destroy": "destroy:check_destroy",
+    "check-kinds": "kinds:check_kinds",
     "copy-images": "images:copy_images",
     "make-pipeline-kubeconfig": "pipelines:make_kubeconfig",
     "resize-node-group": "node_groups:resize",

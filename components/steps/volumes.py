@@ -6,9 +6,14 @@ from functools import partial
 from multiprocessing.pool import ThreadPool
 
 from resettle.components.cutover.access import open_ledger, open_source
+from resettle.components.cutover.ledger import Ledger
+from resettle.components.cutover.outage import telling_of_outage
+from resettle.components.cutover.volume_gate import FILLED_EARLIER, has_been_live
 from resettle.components.steps import StepError
 from resettle.components.volumes import mounts, restic
 from resettle.components.volumes.admission import restore_pod_security
+from resettle.components.volumes.checksums import Evidence
+from resettle.components.volumes.guard import GuardedVolume
 from resettle.components.volumes.jobs import Mover, Options
 from resettle.components.volumes.velero import Velero
 from resettle.transforms.errors import ResettleError
@@ -18,7 +23,12 @@ from resettle.transforms.volumes.tasks import Task
 
 
 def copy_volumes(given: Json) -> None:
-    run = _Run(given)
+    ledger = open_ledger(given)
+    with telling_of_outage(ledger, given["source_context"]):
+        _copy_all(_Run(ledger, given), given)
+
+
+def _copy_all(run: "_Run", given: Json) -> None:
     tasks = [Task(**each) for each in given["tasks"]]
     failures = []
     # Unlike an executor, this pool lets Ctrl-C end the process. The Jobs go on, and the next run finds them.
@@ -43,8 +53,8 @@ def _say(task: Task, message: str) -> None:
 
 
 class _Run:
-    def __init__(self, given: Json) -> None:
-        self.ledger = open_ledger(given)
+    def __init__(self, ledger: Ledger, given: Json) -> None:
+        self.ledger = ledger
         self.source = open_source(given["source_context"], self.ledger)
         self.options = Options(**given["options"])
         self.bucket = given["bucket"] and Bucket(**given["bucket"], password=given["password"])
@@ -66,8 +76,10 @@ class _Run:
             return task, str(error), ""
 
     def _ahead(self, task: Task) -> str:
+        if task.way == "manual":
+            return self._left_to_the_user(task)
         if task.way != "restic":
-            return "Left for the phase copy." if task.way == "velero" else "Left for you to fill."
+            return "Left for the phase copy."
         self._refuse_if_live(task)
         try:
             source = self._source(task)
@@ -75,67 +87,88 @@ class _Run:
             return f"Left for the phase copy, which will have all of it to move. {reason}"
         if source is None:
             return "It has no volume at the source."
-        with self._destination(task, writing=True) as destination, source:
-            restic.carry(task, source, destination, self.bucket)
+        volume = self._destination(task, writing=True)
+        with volume.mover, source:
+            restic.carry(task, source, volume, self.bucket)
+        self.ledger.forget_live(task.claim)
         return "In step with the source."
 
     def _final(self, task: Task) -> str:
         if task.way == "manual":
-            self.ledger.record_failed(task.claim, f"you fill it yourself; then add {task.known_as} to volumes.filled")
-            return "Left for you to fill. Then add it to volumes.filled, and run `pulumi up` in this phase again."
+            return self._left_to_the_user(task)
         again = task.overwrite and self.ledger.has_been_live(task.claim)
         if not again and not self.ledger.doubt(task.claim):
             return "Already verified."
-        evidence = self._filled(task) if task.way == "filled" else self._copied(task)
-        self.ledger.record_verified(task.claim, self.freeze, evidence)
-        return f"Verified: {evidence}."
+        if task.way == "filled":
+            self._check_filled(task)
+            self.ledger.record_verified(task.claim, self.freeze, "filled by you, and not compared", filled=self.freeze)
+            return "Filled by you, and not compared."
+        evidence = self._copied(task)
+        self.ledger.record_verified(task.claim, self.freeze, *evidence)
+        self.ledger.forget_live(task.claim)
+        return f"Verified: {evidence.summary}."
 
-    def _filled(self, task: Task) -> str:
+    def _left_to_the_user(self, task: Task) -> str:
+        reason = f"you fill it yourself; then add {task.known_as} to volumes.filled"
+        self.ledger.record_failed(task.claim, reason, filled="")
+        return "Left for you to fill once the source is frozen. Then add it to volumes.filled, and run `pulumi up`."
+
+    def _check_filled(self, task: Task) -> None:
+        if self.ledger.data_set(task.claim).filled not in ("", self.freeze):
+            raise StepError(FILLED_EARLIER)
         with contextlib.suppress(mounts.InUse):
-            if self._is_empty(task):
+            found = self._look(task)
+            if found["entries"] == "0":
                 raise StepError("It is in volumes.filled, but is empty. Fill it, or list it in storage.empty.")
-        return "filled by you, and not compared"
+            if found["fingerprint"] and found["fingerprint"] == self.ledger.data_set(task.claim).left:
+                then = " and add it to volumes.overwrite" if self.ledger.has_been_live(task.claim) else ""
+                raise StepError(
+                    "The claim is in volumes.filled, but holds only what a mover copied earlier, which may be out of "
+                    f"date. Fill it, or take it out of volumes.filled{then} to have it copied."
+                )
 
-    def _copied(self, task: Task) -> str:
+    def _copied(self, task: Task) -> Evidence:
         self._refuse_if_live(task)
         source = self._source(task)
         if source is None:
-            if not self._is_empty(task):
+            if self._look(task)["entries"] != "0":
                 raise StepError(
                     "It has no volume at the source, yet holds files at the destination. "
                     "Empty it, or list it in volumes.filled to keep them."
                 )
-            return "empty, as it has no volume at the source"
-        with self._destination(task, writing=True) as destination, source:
+            return Evidence("empty, as it has no volume at the source")
+        volume = self._destination(task, writing=True)
+        with volume.mover, source:
             if task.way == "velero":
-                return self.velero.carry_and_compare(source, destination)
-            return restic.carry_and_compare(task, source, destination, self.bucket)
+                return self.velero.carry_and_compare(source, volume)
+            return restic.carry_and_compare(task, source, volume, self.bucket)
 
-    def _is_empty(self, task: Task) -> bool:
-        with self._destination(task, writing=False) as destination:
-            return destination.run("look")["entries"] == "0"
+    def _look(self, task: Task) -> dict[str, str]:
+        volume = self._destination(task, writing=False)
+        with volume.mover:
+            volume.await_earlier_writer()
+            return volume.mover.run("look")
 
     def _source(self, task: Task) -> Mover | None:
         mount = mounts.at_source(self.source, task)
         return Mover(self.source, mount, self.options, self.freeze, partial(_say, task)) if mount else None
 
-    def _destination(self, task: Task, *, writing: bool) -> Mover:
+    def _destination(self, task: Task, *, writing: bool) -> GuardedVolume:
         mount = mounts.at_destination(self.ledger.client, task, alone=writing)
-        guard = partial(self._before_writing, task) if writing else None
-        return Mover(self.ledger.client, mount, self.options, self.freeze, partial(_say, task), guard)
+        check = partial(self._before_writing, task) if writing else None
+        mover = Mover(self.ledger.client, mount, self.options, self.freeze, partial(_say, task), check)
+        return GuardedVolume(task, mover, self.ledger, self.bucket)
 
     def _before_writing(self, task: Task) -> None:
         """Hours may have passed since the first look, and another `up` may have run."""
         record = self.ledger.read()
-        if record.phase in ("live", "done") or record.freeze != self.freeze:
+        if record.phase in ("live", "done") or record.applied.get("live") or record.freeze != self.freeze:
             raise StepError("The cutover has moved on since this copy began, so nothing was written.")
         self._refuse_if_live(task)
         mounts.at_destination(self.ledger.client, task, alone=True)
-        self.ledger.record_failed(task.claim, "a mover has written to it, and it has not been compared since")
+        reason = "a mover has written to it, and it has not been compared since"
+        self.ledger.record_failed(task.claim, reason, written=True, filled="")
 
     def _refuse_if_live(self, task: Task) -> None:
         if not task.overwrite and self.ledger.has_been_live(task.claim):
-            raise StepError(
-                "It has been live, so it may hold the only copy of newer data. To replace that with the source's, "
-                f"add {task.known_as} to volumes.overwrite. To keep it, add it to volumes.filled."
-            )
+            raise StepError(has_been_live(task))

@@ -97,7 +97,7 @@ def data(cluster: Destination) -> Iterator[Seen]:
     """Copied volumes' checksums matched the source's"""
     existing = cluster.inventory("PersistentVolumeClaim")
     for ledger, record in cluster.ledgers:
-        for claim, copy in sorted(record.copies.items()):
+        for claim, copy in sorted(record.data_sets.items()):
             namespace, name = claim.split("/")
             now = existing.get("PersistentVolumeClaim", name, namespace)
             # After `live` a claim may be removed, and the source thawed or gone.

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +20,14 @@ from resettle.transforms.volumes.pods import Mount
 
 PROGRESS_SECONDS = 20.0
 _PURPOSE = "resettle/purpose"
+
+
+class MoverFailed(StepError):
+    """The script ended with an error. `reported` is what it had reported until then."""
+
+    def __init__(self, message: str, reported: dict[str, str]) -> None:
+        super().__init__(message)
+        self.reported = reported
 
 
 @dataclass(frozen=True)
@@ -66,14 +75,28 @@ class Mover:
             self._start(pod, purpose, secrets)
         ending = self._ending()
         self.remove()
-        first, _, remark = (message := ending.get("message") or "").partition("\n")
-        if ending["exitCode"] or "=" not in first:
-            cause = "\n".join(message.splitlines()[-6:]) or "It reported nothing."
-            raise StepError(
+        reported = _reported(ending)
+        if ending["exitCode"] or not reported:
+            said = reported["remark"] if reported else ending.get("message") or ""
+            cause = "\n".join(said.splitlines()[-6:]) or "The mover reported nothing."
+            raise MoverFailed(
                 f"The {action[0]} on {self.client.label} failed "
-                f"({ending.get('reason', 'Error')}, exit code {ending['exitCode']}): {cause}"
+                f"({ending.get('reason', 'Error')}, exit code {ending['exitCode']}): {cause}",
+                reported,
             )
-        return dict(word.partition("=")[::2] for word in first.split()) | {"remark": remark.strip()}
+        return reported
+
+    def await_earlier_writer(self) -> dict[str, str]:
+        """Lets the Job of an interrupted run finish its writing, and returns what it reported."""
+        pod = self.pod()
+        if not pod or pod["status"]["phase"] == "Pending" or dig(pod, "metadata", "deletionTimestamp"):
+            return {}
+        container = next(each for each in pod["spec"]["containers"] if each["name"] == pods.CONTAINER)
+        if container["args"][0] not in pods.WRITING:
+            return {}
+        if pod["status"]["phase"] == "Running":
+            self.say("Waiting for the mover of an earlier run to finish writing.")
+        return _reported(self._ending())
 
     def remove(self) -> None:
         remove_mover(self.client, self.mount.namespace, self.mount.name, self.options.start_minutes)
@@ -126,3 +149,11 @@ class Mover:
         with contextlib.suppress(KubeError):
             return self.client.logs(self.mount.namespace, pod["metadata"]["name"], pods.CONTAINER, tail=1).strip()
         return ""
+
+
+def _reported(ending: Json) -> dict[str, str]:
+    """Empty if the message is not the script's report, but the end of the container's log."""
+    first, _, remark = (ending.get("message") or "").partition("\n")
+    if not re.fullmatch(r"[a-z]+=\S*( [a-z]+=\S*)*", first):
+        return {}
+    return dict(word.partition("=")[::2] for word in first.split()) | {"remark": remark.strip()}

@@ -3,7 +3,8 @@
 import time
 
 from resettle.components.steps import StepError
-from resettle.components.volumes.checksums import Mismatch, checksums, compare
+from resettle.components.volumes.checksums import Evidence, Mismatch, checksums, compare
+from resettle.components.volumes.guard import GuardedVolume
 from resettle.components.volumes.jobs import Mover
 from resettle.transforms.volumes.repository import Bucket
 from resettle.transforms.volumes.tasks import Task
@@ -11,7 +12,7 @@ from resettle.transforms.volumes.tasks import Task
 _SOME_FILES_UNREAD = "3"
 
 
-def carry(task: Task, source: Mover, destination: Mover, bucket: Bucket, *, thorough: bool = False) -> None:
+def carry(task: Task, source: Mover, destination: GuardedVolume, bucket: Bucket, *, thorough: bool = False) -> None:
     """One pass. Unless `thorough`, a file whose size and times are as before is taken to be unchanged."""
     began, secrets = time.monotonic(), bucket.restic_environment(task.claim)
     source.say("Reading it at the source.")
@@ -27,11 +28,11 @@ def carry(task: Task, source: Mover, destination: Mover, bucket: Bucket, *, thor
             f"Some files were not read, as happens while they change. In copy, all must be. {snapshot['remark']}"
         )
     source.say("Writing it at the destination.")
-    destination.run("restore", snapshot["snapshot"], "always" if thorough else "if-changed", secrets=secrets)
+    destination.write("restore", snapshot["snapshot"], "always" if thorough else "if-changed", secrets=secrets)
     source.say(f"Copied in {time.monotonic() - began:.1f} s.")
 
 
-def carry_and_compare(task: Task, source: Mover, destination: Mover, bucket: Bucket) -> str:
+def carry_and_compare(task: Task, source: Mover, destination: GuardedVolume, bucket: Bucket) -> Evidence:
     carry(task, source, destination, bucket)
     try:
         return _compare(source, destination)
@@ -41,9 +42,9 @@ def carry_and_compare(task: Task, source: Mover, destination: Mover, bucket: Buc
     return _compare(source, destination)
 
 
-def _compare(source: Mover, destination: Mover) -> str:
+def _compare(source: Mover, destination: GuardedVolume) -> Evidence:
     began = time.monotonic()
     source.say("Comparing checksums.")
-    evidence = compare(*checksums(source, destination))
+    evidence = compare(*checksums(source, destination.mover))
     source.say(f"Compared in {time.monotonic() - began:.1f} s.")
     return evidence

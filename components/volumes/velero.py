@@ -11,8 +11,9 @@ from resettle.components.kube_client import KubeClient
 from resettle.components.steps import StepError
 from resettle.components.volumes import jobs
 from resettle.components.volumes.admission import admitted
-from resettle.components.volumes.checksums import compare
+from resettle.components.volumes.checksums import Evidence, compare
 from resettle.components.volumes.cleanup import remove_location, until
+from resettle.components.volumes.guard import GuardedVolume
 from resettle.components.volumes.jobs import Mover, Options
 from resettle.transforms.tree import Json, dig
 from resettle.transforms.volumes import pods, velero
@@ -89,7 +90,8 @@ class Velero:
         self._opening, self._restoring = threading.Lock(), threading.Lock()
         self._opened = False
 
-    def carry_and_compare(self, source: Mover, destination: Mover) -> str:
+    def carry_and_compare(self, source: Mover, volume: GuardedVolume) -> Evidence:
+        destination = volume.mover
         self._open(source.say)
         # Velero refuses a name that the bucket has seen.
         name = f"{source.mount.name}-{secrets.token_hex(4)}"
@@ -97,13 +99,15 @@ class Velero:
         carrier = velero.carrier(source.mount, source.options.image, source.options.resources, tolerations)
         self._back_up(name, carrier, source)
         # Velero never deletes, so a second try would keep what the first had left.
-        destination.run("clear")
-        with self._restoring:  # as in Velero itself, one at a time
+        volume.write("clear", original=source)
+        with self._restoring, volume.written_by_velero():  # as in Velero itself, one at a time
             self._restore(name, carrier, source, destination)
         source.say("Comparing checksums.")
         expected = source.run("checksum")
         destination.run("own", expected["root"], expected["mode"])
-        return compare(expected, destination.run("checksum"))
+        found = destination.run("checksum")
+        volume.remember(found)
+        return compare(expected, found)
 
     def close(self) -> None:
         """Also takes away what a killed run had left. The data stays in the bucket."""

@@ -1,23 +1,21 @@
 """The phases' real steps between two real control planes. Server-side apply stands in for Pulumi."""
 
 import contextlib
+import copy
 import itertools
 import json
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 
 import pytest
 
-from resettle.components.cutover import gate
-from resettle.components.cutover.ledger import Ledger, LedgerError, pack
-from resettle.components.cutover.wishes import objects_to_apply, phase_problems, source_problems, wish_of
+from resettle.components.cutover.ledger import Ledger
 from resettle.components.kube_client import KubeClient
 from resettle.components.steps import FORMAT, run_step
 from resettle.sandbox.storage_cluster import storage_cluster
 from resettle.transforms.cutover.plan import StackPlan
 from resettle.transforms.settings import parse_settings
 from resettle.transforms.tree import merge
-from support import cutover
+from support import cutover, runs
 
 _numbers = itertools.count(1)
 
@@ -39,7 +37,7 @@ class Move:
         self.claim = f"{self.namespace}/{cutover.CLAIM}"
         self.kubeconfig = clusters[1].kubeconfig()
         self.old, self.new = (KubeClient.for_kubeconfig(each.kubeconfig()) for each in clusters)
-        self.ledger = Ledger(self.new, self.namespace)
+        self.ledger, self.owner = Ledger(self.new, self.namespace), "test/prod"
         source = {"export": str(self.file), "context": "sandbox", "wait_minutes": 2}
         self.settings = {"source": source, "volumes": {"manual": "*"}, "storage": {"encryption": "none"}}
 
@@ -64,18 +62,27 @@ class Move:
     def prepare(self, phase, preflight=True, **settings):
         stack = StackPlan.read(parse_settings(merge(self.settings, settings) | {"phase": phase}))
         assert stack.plan.blockers == []
-        record = self.ledger.read()
-        wish = wish_of(stack, record, "test/test")
-        if preflight and (
-            found := phase_problems(stack)
-            or gate.problems(self.ledger, record, wish)
-            or source_problems(stack, self.ledger, record, wish, print)
-        ):
-            raise LedgerError("\n".join(found))
         context = stack.settings.source.context
-        access = {"kubeconfig": self.kubeconfig, "ledger": self.ledger.name, "source_context": context}
-        text = json.dumps({"format": FORMAT, "turn": "1", "wish": pack(asdict(wish)), **access})
-        return text, [each.body for each in objects_to_apply(stack, record)]
+        access = {
+            "format": FORMAT,
+            "kubeconfig": self.kubeconfig,
+            "ledger": self.ledger.name,
+            "source_context": context,
+        }
+        run = runs.prepare(stack, self.ledger, access, self.owner, preflight=preflight, addons={})
+        self.last_begun = run.given | run.destroy
+        return json.dumps(run.given), run.bodies
+
+    def second_stack(self):
+        """Of the same source. Its namespace is renamed, since it has the same destination here."""
+        other = copy.copy(self)
+        other.owner, renamed = "test/staging", f"{self.namespace}-staging"
+        other.ledger, other.claim = Ledger(self.new, renamed), f"{renamed}/{cutover.CLAIM}"
+        other.settings = self.settings | {"workloads": {"rename_namespaces": {self.namespace: renamed}}}
+        return other
+
+    def destroy(self):
+        run_step("check-destroy", json.dumps(self.last_begun))
 
     def up(self, phase, preflight=True, applying=True, **settings):
         text, bodies = self.prepare(phase, preflight, **settings)

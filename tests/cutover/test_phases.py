@@ -3,16 +3,20 @@
 import itertools
 import json
 import random
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from typer.testing import CliRunner
 
 from resettle.cli.main import app
+from resettle.components.cutover import freeze_record
 from resettle.components.cutover.freeze import Freeze
 from resettle.components.cutover.ledger import NAMESPACE
+from resettle.components.cutover.rebuild import rebuilt
 from resettle.components.kube_client import KubeClient
 from resettle.components.steps import run_step
+from resettle.transforms.destination import CONFINED_ANNOTATION, CONFINEMENT
 from resettle.transforms.errors import ResettleError
 from resettle.transforms.tree import merge
 from support import cutover
@@ -169,7 +173,7 @@ def test_a_freeze_killed_at_any_write_can_be_finished_or_undone(move, monkeypatc
         was_killed = killed_at(write, "copy")
         if write % 2:
             move.up("copy", applying=False)
-            assert move.pods(move.old) == ["web"]
+            assert move.pods(move.old) == []
         killed_at(write, "standby")
         move.up("standby", applying=False)
         expect(lambda: move.state(move.old), began)
@@ -236,10 +240,10 @@ def test_copy_and_live_name_what_differs_from_the_export(move):
     move.export()
     move.up("copy")
     move.verify()
-    scale(move, move.old, "web", {"replicas": 3})
-    with refused(f"Deployment/{namespace}/web has changed .spec.replicas"):
+    move.old.patch("v1", "Secret", "login", namespace, {"data": {"password": "YWdhaW4="}})
+    with refused(f"Secret/{namespace}/login has changed"):
         move.up("live")
-    move.up("live", source={"may_differ": "Deployment/*/web"})
+    move.up("live", source={"may_differ": "Secret/*/login"})
 
 
 def test_a_workload_deployed_during_the_freeze_must_be_frozen_too(move):
@@ -251,7 +255,7 @@ def test_a_workload_deployed_during_the_freeze_must_be_frozen_too(move):
         move.up("live")
     move.up("copy")
     move.up("live")
-    assert move.pods(move.old) == ["web"]
+    assert move.pods(move.old) == []
 
 
 @pytest.mark.parametrize("preflight", [True, False], ids=["pre-flight", "the step alone"])
@@ -280,15 +284,21 @@ def test_live_is_refused_when_the_export_has_been_lost_since_the_copy(move):
 def test_the_source_thaws_only_once_the_destinations_pods_have_stopped(move):
     move.go_live()
     expect_pods(move.new, move.namespace, ["db", "tunnel", "tunnel", "web", "worker"])
-    with refused("stays frozen while these pods run"):
-        move.up("standby", applying=False, rollback=True, **BRIEFLY)
-    assert move.pods(move.old) == ["web"]
+    with refused("(?s)not been brought to the phase standby.*resettle-confine.*StatefulSet.*rollback has not finished"):
+        move.up("standby", applying=False, rollback=True)
+    text, bodies = move.prepare("standby", rollback=True, **BRIEFLY)
+    for body in bodies:
+        move.new.apply(merge(body, {"spec": {"replicas": 1}}) if body["kind"] == "StatefulSet" else body, "pulumi")
+    with refused("stays frozen (while|until) these pods"):
+        run_step("settle-phase", text)
+    assert move.pods(move.old) == []
     with refused("this cluster is live"):
         move.up("standby")
     with refused("done follows a complete"):
         move.up("done")
     move.up("copy", rollback=True)
-    assert move.pods(move.old) == move.pods(move.new) == ["web"]
+    assert move.pods(move.old) == []
+    expect_pods(move.new, move.namespace, ["web"])
     move.up("standby")
     expect_pods(move.old, move.namespace, SHOP_PODS)
 
@@ -310,12 +320,178 @@ def test_the_command_thaws_without_the_stack_and_voids_the_copy(move):
     move.up("copy")
     move.verify()
     command = ["thaw", "--context", "sandbox", "--name", Freeze.of(move.old, move.ledger).name]
-    assert f"StatefulSet/{move.namespace}/db" in CliRunner().invoke(app, command).output
-    assert move.pods(move.old) == ["web"]
+    listing = CliRunner().invoke(app, command).output
+    assert "the stack test/prod (its cluster is not live)" in listing
+    assert f"StatefulSet/{move.namespace}/db" in listing
+    assert move.pods(move.old) == []
     assert CliRunner().invoke(app, [*command, "--yes"]).exit_code == 0
     expect(lambda: move.state(move.old), began)
     with refused("It has been thawed"):
         move.up("live")
+
+
+def test_the_command_thaws_for_a_live_cluster_only_once_told_that_it_has_stopped(move):
+    move.go_live()
+    command = ["thaw", "--context", "sandbox", "--name", Freeze.of(move.old, move.ledger).name, "--yes"]
+    assert "has gone live" in str(CliRunner().invoke(app, command).exception)
+    assert move.pods(move.old) == []
+    began = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    assert CliRunner().invoke(app, [*command, "--destination-stopped"]).exit_code == 0
+    expect_pods(move.old, move.namespace, SHOP_PODS)
+    assert move.old.get("batch/v1", "CronJob", "report", move.namespace)["status"]["lastScheduleTime"] >= began
+    with refused("thawed since this cluster went live"):
+        move.up("live")
+
+
+def test_a_second_stack_can_neither_freeze_nor_thaw_what_the_first_holds(move):
+    staging = move.second_stack()
+    staging.up("copy")
+    with refused(f"(?s)frozen at the source by the stack test/staging.*StatefulSet/{move.namespace}/db"):
+        move.up("copy")
+    with refused("frozen by the stack test/staging as well"):
+        move.up("copy", preflight=False)
+    move.up("standby")
+    assert move.pods(move.old) == []
+    staging.up("standby")
+    move.go_live()
+    with refused("(?s)frozen at the source by the stack test/prod.*That stack is live"):
+        staging.up("copy")
+    staging.up("standby")
+    assert move.pods(move.old) == []
+
+
+def test_two_freezes_of_format_1_leave_the_workloads_running_in_one_place(move):
+    """That format let a second stack list what the first had marked."""
+    staging = move.second_stack()
+    staging.up("copy")
+    theirs, ours = Freeze.of(move.old, staging.ledger).noted(), Freeze.of(move.old, move.ledger).name
+    move.settings = merge(move.settings, {"source": {"gone": True}, "storage": {"empty": move.claim}})
+    move.up("live")
+    freeze_record.write(move.old, replace(theirs, name=ours, owner="", live=None, version=""))
+    move.ledger.write(touched="true", freeze=theirs.id)
+    move.settings["source"]["gone"] = False
+
+    with refused("(?s)by the stack test/staging.*would run nowhere"):
+        move.up("standby", rollback=True)
+    expect_pods(move.new, move.namespace, ["db", "tunnel", "tunnel", "web", "worker"])
+    staging.up("standby")
+    assert move.pods(move.old) == []
+    move.up("standby", rollback=True)
+    expect_pods(move.old, move.namespace, SHOP_PODS)
+
+
+def test_a_lost_ledger_is_refused_and_rebuilt_and_a_lost_freeze_record_is_not_needed(move):
+    began = move.state(move.old)
+    move.go_live()
+    move.new.delete("v1", "ConfigMap", move.ledger.name, NAMESPACE)
+    begun = move.last_begun
+    for phase in ("standby", "copy"):
+        with refused("The source says that this stack has gone live.*resettle recover --stack prod"):
+            move.up(phase)
+    rebuilt(begun, []).write()
+    assert rebuilt(begun, []) is None
+    assert move.ledger.has_been_live(move.claim)
+    move.up("live")
+    freeze_record.delete(move.old, Freeze.of(move.old, move.ledger).name)
+    move.up("standby", rollback=True)
+    expect(lambda: move.state(move.old), began)
+
+
+def test_a_claim_that_a_mover_has_written_to_cannot_be_declared_empty(move):
+    move.up("sync")
+    move.ledger.record_failed(move.claim, "a mover has written to it", written=True)
+    empty = {"storage": {"empty": move.claim}, "volumes": {"manual": []}}
+    for phase in ("standby", "copy"):
+        with refused(f"(?s)hold a copy that a mover made.*{move.claim}"):
+            move.up(phase, **empty)
+    assert "db" not in move.pods(move.new)
+    move.new.delete("v1", "PersistentVolumeClaim", CLAIM, move.namespace)
+    expect(lambda: move.ledger.uid(move.claim), "")
+    move.up("standby", **empty)
+
+
+def test_what_the_copy_would_refuse_is_refused_before_the_freeze(move):
+    move.up("standby")
+    move.ledger.write(live_claims=[move.claim])
+    bucket = {"endpoint": "https://s3.example.com", "name": "b", "access_key": "a", "secret_key": "s"}
+    with refused(f"add {move.claim} to volumes.overwrite"):
+        move.up("copy", volumes={"manual": [], "bucket": bucket})
+    move.ledger.update(move.claim, filled="an earlier freeze")
+    with refused("filled for an earlier freeze"):
+        move.up("copy", volumes={"filled": move.claim})
+    assert move.pods(move.old) == SHOP_PODS
+
+
+def test_destroy_is_refused_for_as_long_as_the_source_is_frozen(move):
+    move.up("sync")
+    move.destroy()
+    move.up("copy")
+    with refused("has frozen the source, so production is stopped"):
+        move.destroy()
+    move.verify()
+    move.up("live")
+    with refused("This cluster is live"):
+        move.destroy()
+    move.last_begun |= {"source_context": "lost"}
+    with refused("This cluster is live"):
+        move.destroy()
+    move.up("standby", rollback=True)
+    move.destroy()
+
+
+def test_a_source_that_goes_away_in_the_freeze_leaves_word_of_what_is_stopped(move, monkeypatch):
+    began, halt = move.state(move.old), Freeze._halt
+
+    def lose_the_source(freeze, stage):
+        halt(freeze, stage)
+        freeze.source.url = "https://127.0.0.1:1"
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Freeze, "_halt", lose_the_source)
+        patched.setattr("resettle.components.kube_client._PAUSES", ())
+        with refused("(?s)does not answer.*partly frozen.*production is stopped.*set `phase: standby`"):
+            move.up("copy")
+    move.up("standby")
+    expect(lambda: move.state(move.old), began)
+
+
+def test_live_lifts_the_confinement_and_a_rollback_restarts_the_pods_that_it_let_out(move):
+    def selector():
+        policy = move.new.get("networking.k8s.io/v1", "NetworkPolicy", CONFINEMENT, move.namespace)
+        return policy["spec"]["podSelector"]
+
+    def web_pods():
+        pods = move.new.items("v1", "Pod", move.namespace, labelSelector="app=web")
+        return {
+            each["metadata"]["uid"]: CONFINED_ANNOTATION in each["metadata"].get("annotations", {}) for each in pods
+        }
+
+    move.up("standby")
+    assert selector() == {}
+    move.go_live()
+    assert selector()["matchLabels"]
+    expect(lambda: list(web_pods().values()), [False])
+    ran_live = web_pods()
+    # A paused Deployment keeps its old pods, as one does whose new pods never get ready.
+    move.new.patch("apps/v1", "Deployment", "web", move.namespace, {"spec": {"paused": True}})
+    move.up("standby", rollback=True)
+    assert selector() == {}
+    assert ran_live.keys().isdisjoint(web_pods())
+
+
+def test_an_upgrade_keeps_what_the_rules_have_since_come_to_leave_out(empty):
+    move, probe = empty, f"Pod/{empty.namespace}/probe"
+    move.begin_with([thing("v1", "Pod", "probe", **template("probe", hostNetwork=True))], ["probe"])
+
+    def applies_it(**settings):
+        return "Pod" in [each["kind"] for each in move.prepare("standby", **settings)[1]]
+
+    move.up("standby", holds={"release": probe})
+    assert not applies_it()
+    move.ledger.write(applied={"objects": move.ledger.read().applied["objects"]})  # as format 1 has it
+    move.up("standby")
+    assert applies_it()
+    assert not applies_it(holds={"hold": probe})
 
 
 def test_the_ledger_holds_ten_thousand_objects_and_refuses_a_later_format(empty):
@@ -324,7 +500,7 @@ def test_the_ledger_holds_ten_thousand_objects_and_refuses_a_later_format(empty)
     objects = {f":Secret/{'/'.join(each)}": ["v1", "Secret", *each, f"Secret/{'/'.join(each)}"] for each in names}
     empty.ledger.write(applied={"objects": objects})
     assert empty.ledger.read().applied["objects"] == objects
-    empty.new.patch("v1", "ConfigMap", empty.ledger.name, NAMESPACE, {"data": {"format": "2"}})
+    empty.new.patch("v1", "ConfigMap", empty.ledger.name, NAMESPACE, {"data": {"format": "3"}})
     with refused("later resettle"):
         empty.ledger.read()
 

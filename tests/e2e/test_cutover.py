@@ -82,6 +82,27 @@ class TestWorkloadsAlone:
         cutover.export(pair.old, "shop", stack.folder / "export.json")
         return stack
 
+    @pytest.fixture(scope="class")
+    @classmethod
+    def staging(cls, new_stack, stack, pair):
+        """Of the same source. Its namespace is renamed, since it has the same destination here."""
+        changes = {"volumes": {"manual": "*"}, "workloads": {"rename_namespaces": {"shop": "staging"}}}
+        other = new_stack("staging", stack.settings | changes, program=ALONE.replace('"shop"', '"staging"'))
+        other.env |= pair.environment
+        for name in ("destination", "export.json"):
+            shutil.copy(stack.folder / name, other.folder)
+        return other
+
+    def test_a_kind_that_the_cluster_lacks_is_refused_before_anything_is_applied(self, stack, pair):
+        widget = cutover.thing("example.com/v1", "Widget", "one", metadata={"namespace": "shop"})
+        (stack.folder / "widget.json").write_text(json.dumps(widget))
+        stack.set({"source": {"export": ["export.json", "widget.json"]}})
+        run = stack.up(fails=True)
+        stack.set({"source": {"export": "export.json"}})
+        assert "does not serve these kinds" in run.text
+        assert "Widget in example.com/v1" in run.text
+        assert pair.new.get("v1", "Namespace", "shop") is None
+
     def test_standby_and_sync_leave_the_source_running(self, stack, pair, began):
         stack.up()
         expect_pods(pair.new, "shop", ["web"])
@@ -95,8 +116,28 @@ class TestWorkloadsAlone:
         (pair.source.folder(f"shop/{CLAIM}") / "orders").write_text("1\n2\n")
         stack.set({"phase": "copy"})
         stack.up()
-        assert running(pair.old, "shop") == running(pair.new, "shop") == ["web"]
+        assert (running(pair.old, "shop"), running(pair.new, "shop")) == ([], ["web"])
         assert tree(pair.destination.folder(f"shop/{CLAIM}")) == tree(pair.source.folder(f"shop/{CLAIM}"))
+
+    def test_destroy_removes_nothing_while_the_source_is_frozen(self, stack, pair):
+        before = state_of(pair.new, "shop")
+        stack.unprotect()
+        assert "has frozen the source" in stack.destroy(fails=True).text
+        assert state_of(pair.new, "shop") == before
+
+    def test_a_second_stack_cannot_freeze_the_same_workloads(self, staging, pair):
+        staging.set({"phase": "copy"})
+        run = staging.up(fails=True)
+        assert "frozen at the source by the stack resettle/alone" in run.text
+        assert pair.new.get("v1", "Namespace", "staging") is None
+
+    def test_a_workload_that_target_releases_makes_the_cluster_live(self, stack, pair):
+        stack.set({"phase": "live"})
+        stack.up("--target", "**StatefulSet::shop/db")
+        expect_pods(pair.new, "shop", ["db", "web"])
+        (pair.destination.folder(f"shop/{CLAIM}") / "orders").write_text("1\n2\n3\n")
+        stack.set({"phase": "sync"})
+        assert_refused(stack, pair.new, "shop", "this cluster is live")
 
     def test_live_from_an_export_taken_during_the_freeze_restores_what_the_source_had(self, stack, pair):
         cutover.export(pair.old, "shop", stack.folder / "export.json")
@@ -107,7 +148,13 @@ class TestWorkloadsAlone:
         assert pair.new.get("batch/v1", "CronJob", "report", "shop")["spec"]["suspend"] is False
         policy = pair.new.get("apps/v1", "StatefulSet", "db", "shop")["spec"]["persistentVolumeClaimRetentionPolicy"]
         assert policy["whenScaled"] == "Delete"
-        assert running(pair.old, "shop") == ["web"]
+        assert running(pair.old, "shop") == []
+
+    def test_a_lost_ledger_is_refused_until_it_is_rebuilt(self, stack, pair):
+        pair.new.delete("v1", "ConfigMap", "resettle-ledger-shop", "kube-system")
+        stack.set({"phase": "copy"})
+        assert_refused(stack, pair.new, "shop", "is missing", "resettle recover --stack alone")
+        assert "The phase is live" in stack.run("resettle", "recover", "--stack", "alone", "--yes").stdout
 
     def test_a_lost_phase_line_is_refused(self, stack, pair):
         lose(stack, "phase")
@@ -121,20 +168,33 @@ class TestWorkloadsAlone:
 
     def test_a_rollback_from_another_machine_leaves_the_source_as_it_began(self, stack, pair, began):
         pair.new.patch("apps/v1", "Deployment", "worker", "shop", {"spec": {"replicas": 4}})
-        (pair.destination.folder(f"shop/{CLAIM}") / "orders").write_text("1\n2\n3\n")
         stack.move()
         stack.set({"phase": "standby", "rollback": True, "source": {"export": "export.json"}})
         assert f"shop/{CLAIM}" in stack.up().text
-        assert running(pair.new, "shop") == ["web"]
+        expect_pods(pair.new, "shop", ["web"])
         expect_pods(pair.old, "shop", SHOP_PODS)
         expect(lambda: state_of(pair.old, "shop"), began)
         assert (pair.destination.folder(f"shop/{CLAIM}") / "orders").read_text() == "1\n2\n3\n"
 
-    def test_done_needs_neither_export_nor_source_and_helm_takes_over(self, stack, pair, helm):
+    def test_what_overwrite_replaces_can_be_had_back(self, stack, pair):
         stack.set({"phase": "copy", "rollback": False, "volumes": {"overwrite": f"shop/{CLAIM}"}})
         stack.up()
+        assert (pair.destination.folder(f"shop/{CLAIM}") / "orders").read_text() == "1\n2\n"
+        restore = "restore latest:/claim/data --host resettle-saved --target saved"
+        stack.run("resettle", "restic", "--stack", "alone", f"shop/{CLAIM}", "--", *restore.split())
+        assert (stack.folder / "saved/orders").read_text() == "1\n2\n3\n"
+
+    def test_a_lost_state_is_refused_until_the_stack_is_told_to_take_over(self, stack, pair):
         stack.set({"phase": "live"})
         stack.up()
+        state = json.loads(stack.state())
+        state["deployment"]["resources"] = []
+        stack.pulumi("stack", "import", "--stack", "alone", stdin=json.dumps(state))
+        assert_refused(stack, pair.new, "shop", "The state has been lost")
+        pair.new.patch("v1", "ConfigMap", "resettle-ledger-shop", "kube-system", {"data": {"adopt": "true"}})
+        stack.up()
+
+    def test_done_needs_neither_export_nor_source_and_helm_takes_over(self, stack, pair, helm):
         expect_pods(pair.new, "shop", ["db", "tunnel", "tunnel", "web", "worker"])
         before = state_of(pair.new, "shop")
         (stack.folder / "export.json").unlink()
@@ -144,6 +204,7 @@ class TestWorkloadsAlone:
         assert state_of(pair.new, "shop") == before
         types = {each["type"] for each in json.loads(stack.state())["deployment"]["resources"]}
         assert [each for each in types if each.startswith("kubernetes:")] == []
+        assert list(pair.new.items("networking.k8s.io/v1", "NetworkPolicy", "shop")) == []
 
         helm(pair.destination, "two")
         assert stack.up("--refresh").changes == {}
@@ -189,7 +250,7 @@ class TestMigration:
             return "dry-run" in stack.run("helm", *get).stdout
 
         (stack.folder / "admin").write_text(stack.outputs()["kubeconfig"])
-        assert running(pair.old, "store") == ["web"]
+        assert running(pair.old, "store") == []
         assert dry_run()
         stack.set({"phase": "live"})
         stack.up()
@@ -201,6 +262,14 @@ class TestMigration:
         assert "this cluster is live" in stack.preview(fails=True).text
         assert_refused(stack, new, "store", "this cluster is live")
 
+    def test_destroy_without_a_preview_removes_nothing(self, stack):
+        def resources():
+            return [each["urn"] for each in json.loads(stack.state())["deployment"]["resources"] if each["custom"]]
+
+        before = resources()
+        assert "protected" in stack.destroy(fails=True).text
+        assert resources() == before
+
     def test_done_keeps_the_addons_without_the_export(self, stack, new):
         before = state_of(new, "store")
         shutil.rmtree(stack.folder / "export")
@@ -209,7 +278,7 @@ class TestMigration:
         run = stack.up()
         assert {"Release resettle-traefik-traefik-public", "Release resettle-external-dns"} <= set(run.named("same"))
         gone = {each.split()[0] for each in run.named("delete") if "store" not in each}
-        assert gone - {"Containers"} == {"Command", "VolumeCopy"}
+        assert gone - {"Containers"} == {"Command"}
         assert state_of(new, "store") == before
         assert Ledger(new, "resettle-ledger").read().settled == "done"
         assert stack.preview().changes == {}

@@ -12,9 +12,11 @@ import pytest
 import yaml
 from upgrade import changes, stacks
 
-from resettle.components.cutover.freeze import Freeze, freezes_on
-from resettle.components.cutover.gate import Wish
-from resettle.components.cutover.ledger import Ledger, unpack
+from resettle.components.cutover import freeze_record
+from resettle.components.cutover.freeze import Freeze
+from resettle.components.cutover.ledger import Ledger
+from resettle.components.cutover.packing import unpack
+from resettle.components.cutover.wish import Wish
 from resettle.components.kube_client import KubeClient
 from resettle.sandbox.control_plane import control_plane
 from resettle.transforms.cutover.marks import before_freeze
@@ -105,13 +107,26 @@ def test_a_verified_copy_is_still_tied_to_its_claims_uid(client):
     assert all(map(Ledger(client, LEDGER).doubt, CLAIMS))
 
 
-def test_the_keys_of_a_copy_that_is_written_today(client):
+def test_a_write_converts_the_ledger_to_the_keys_of_format_2(client):
     restore(client, "copy-unfinished")
     ledger = Ledger(client, LEDGER)
     ledger.record_verified(BY_HAND, ledger.current_freeze())
-    data = client.get("v1", "ConfigMap", LEDGER, "kube-system")["data"]
-    written = json.loads(data[f"copy.{hashlib.sha256(BY_HAND.encode()).hexdigest()[:20]}"])
-    assert written.keys() >= {"claim", "verified", "freeze", "uid", "detail"}
+    stored = client.get("v1", "ConfigMap", LEDGER, "kube-system")
+    sets = {each: f"data.{hashlib.sha256(each.encode()).hexdigest()[:20]}" for each in CLAIMS}
+    of_the_wave = {f"wave.default.{each}" for each in ("phase", "settled", "freeze", "touched")}
+    assert stored["data"]["format"] == "2"
+    assert stored["data"].keys() == {"format", "owner", "source", "turn", "adopt", *of_the_wave, *sets.values()}
+    assert stored["binaryData"].keys() == {"wave.default.applied", "wave.default.live_claims"}
+    fields = {"name", "kind", "uid", "verified", "freeze", "detail", "written", "left", "read", "filled"}
+    assert json.loads(stored["data"][sets[BY_HAND]]).keys() == fields
+
+
+def test_the_ledger_still_tells_what_a_mover_wrote_from_what_the_user_filled(client):
+    ledger = Ledger(client, LEDGER)
+    restore(client, "sync")
+    assert [ledger.data_set(each).written for each in CLAIMS] == [True, False]
+    restore(client, "copy")
+    assert [ledger.data_set(each).filled for each in CLAIMS] == ["", ledger.current_freeze()]
 
 
 def freeze_of(client, recorded):
@@ -124,9 +139,10 @@ def freeze_of(client, recorded):
 def test_the_freeze_is_found_and_opens_whole(client, state):
     recorded = restore(client, state)
     (stored,), freeze = recorded["source"], freeze_of(client, recorded)
-    assert freezes_on(client) == [freeze.name] == [stored["stored"]["metadata"]["name"]]
+    assert list(freeze_record.read_all(client)) == [freeze.name] == [stored["stored"]["metadata"]["name"]]
     assert as_json(asdict(freeze.noted())).items() >= stored["unpacked"]["freeze"].items()
     assert freeze.noted().id == Ledger(client, LEDGER).current_freeze()
+    assert (freeze.noted().owner, freeze.noted().live) == ("", None)
 
 
 def put_frozen_workloads(client):
@@ -158,12 +174,12 @@ def test_the_freeze_still_stands_and_a_thaw_restores_every_object(client):
     put_frozen_workloads(client)
     freeze = freeze_of(client, restore(client, "copy"))
     assert freeze.disturbance(Ledger(client, LEDGER).current_freeze()) == ""
-    freeze.thaw(1)
+    freeze.thaw(freeze.noted(), 1)
     assert (
         forms(client.get(each["apiVersion"], each["kind"], each["metadata"]["name"], "shop") for each in frozen)
         == running
     )
-    assert freezes_on(client) == []
+    assert freeze_record.find_all(client) == {}
 
 
 @pytest.mark.parametrize("phase", stacks.PHASES)

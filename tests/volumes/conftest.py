@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 import pytest
 
 from resettle.components.steps import run_step
+from resettle.sandbox import tools
 from resettle.transforms.needs import VolumeNeed
 from resettle.transforms.volumes.pods import MOVER
-from support.movers import Pair, moving_pair
+from resettle.transforms.volumes.repository import Bucket
+from support.movers import PASSWORD, Pair, moving_pair
 from support.stacks import eventually
 
 _numbers = itertools.count(1)
@@ -81,6 +83,12 @@ class Move:
             self.before(cluster, action, kill)
             _, said = step.communicate(self.text("copy", **volumes), timeout=600)
         assert step.returncode == -9, said
+
+    def restic(self, name, *arguments):
+        environment = Bucket(**{"region": "us-east-1"} | self.pair.bucket, password=PASSWORD)
+        command = [tools.program("restic"), "--no-cache", *arguments]
+        environment = environment.restic_environment(f"{self.new}/{name}")
+        return subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
 
     def doubt(self, name):
         return self.ledger.doubt(f"{self.new}/{name}")

@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 
 import pytest
 
 from resettle.components.steps import StepError, run_step, volumes
 from resettle.components.volumes import jobs
+from resettle.components.volumes.recheck import CHANGED, void_changed_copies
 from resettle.transforms.cutover.marks import written_claims
+from resettle.transforms.volumes.tasks import Task
 from support.movers import PASSWORD, tree
 from support.stacks import eventually
 
@@ -87,15 +90,15 @@ def test_a_change_that_times_do_not_show_is_caught_and_mended(move):
 
 
 def test_a_mismatch_leaves_that_volume_unverified_and_not_the_others(move, pair):
-    (old, new), (other, _) = move.claim("data"), move.claim("other")
+    (old, _), (other, _) = move.claim("data"), move.claim("other")
     (old / "file").write_text("right")
     (other / "file").write_text("right")
 
     def spoil(pod):
         if pod["spec"]["containers"][0]["args"] == ["checksum"] and "-data-" in pod["metadata"]["name"]:
-            (new / "file").write_text("wrong")
+            (old / "file").write_text((old / "file").read_text() + " and more")
 
-    pair.destination.movers.on_start = spoil
+    pair.source.movers.on_start = spoil
     with pytest.raises(StepError, match=r"1 of 2 volumes[^$]*/data: The checksums do not match: the files' contents"):
         move.run("copy")
     assert "do not match" in move.doubt("data")
@@ -121,7 +124,7 @@ def test_an_unreadable_file_is_borne_in_sync_and_fails_the_final_copy(move, pair
     assert move.doubt("data")
 
 
-def test_a_claim_that_has_been_live_is_written_only_when_named(move, pair):
+def test_a_claim_that_has_been_live_is_written_only_when_named_and_is_saved_first(move, pair, capfd):
     old, new = move.claim("data")
     (old / "file").write_text("older")
     (new / "newer").write_text("the only copy")
@@ -132,6 +135,64 @@ def test_a_claim_that_has_been_live_is_written_only_when_named(move, pair):
     assert move.movers(pair.destination) == []
     move.run("copy", overwrite=[f"{move.old}/data"])
     assert tree(new) == tree(old)
+    assert not move.ledger.has_been_live(f"{move.new}/data")
+    snapshot = re.search(r"saved to the bucket as the snapshot (\w+)", capfd.readouterr().err)[1]
+    assert move.restic("data", "dump", snapshot, "/claim/data/newer") == "the only copy"
+
+
+def test_a_mover_writes_over_nothing_but_a_movers_work_whatever_the_ledger_says(move, pair):
+    old, new = move.claim("data")
+    (old / "file").write_text("first")
+    (old / "link").symlink_to("file")
+    move.run("sync")
+    (old / "file").write_text("second")
+    pair.new.delete("v1", "ConfigMap", move.ledger.name, "kube-system")
+    move.run("sync")
+    assert tree(new) == tree(old)
+    assert "resettle-saved" not in move.restic("data", "snapshots")
+
+    times = (new / "file").stat()
+    (new / "file").write_text("newer!")
+    os.utime(new / "file", ns=(times.st_atime_ns, times.st_mtime_ns))
+    with pytest.raises(StepError, match=r"holds data that is not the source's.*volumes\.overwrite"):
+        move.run("copy")
+    assert (new / "file").read_text() == "newer!"
+    assert move.doubt("data")
+
+
+def test_a_write_at_the_source_that_no_pod_shows_voids_the_copy_before_live(move, pair):
+    old, _ = move.claim("data", "ReadWriteMany")
+    (old / "file").write_text("before")
+    given = json.loads(move.text("copy"))
+    move.run("copy")
+
+    def look():
+        void_changed_copies(pair.old, move.ledger, [Task(**each) for each in given["tasks"]], given)
+        return move.doubt("data"), len(move.movers(pair.source, "checksum"))
+
+    assert look() == ("", 1)
+    (old / "file").touch()
+    assert look() == ("", 2)
+    times = (old / "file").stat()
+    (old / "file").write_text("after!")
+    os.utime(old / "file", ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert look() == (CHANGED, 3)
+
+
+def test_a_movers_own_copy_does_not_count_as_filled(move):
+    old, new = move.claim("db")
+    (old / "file").write_text("taken while it ran")
+    move.run("sync")
+    with pytest.raises(StepError, match="holds only what a mover copied"):
+        move.run("copy", filled=[f"{move.old}/db"])
+    (new / "dump").write_text("rows")
+    move.run("copy", filled=[f"{move.old}/db"])
+    move.ledger.write(freeze="")
+    with pytest.raises(StepError, match="filled for an earlier freeze"):
+        move.run("copy", filled=[f"{move.old}/db"])
+    move.run("copy", manual=[f"{move.old}/db"])
+    move.run("copy", filled=[f"{move.old}/db"])
+    assert move.doubt("db") == ""
 
 
 def test_a_long_run_shows_progress_and_writes_nothing_once_its_phase_is_over(move, pair, monkeypatch):

@@ -12,6 +12,7 @@ set -e
 cd /claim/data
 mover() { sh -c "$SCRIPT" mover "$@" >&2; cat /dev/termination-log; }
 snapshot() { mover backup | sed -n 's/^snapshot=\\([0-9a-f]*\\) status=0$/\\1/p'; }
+fingerprint() { mover look | sed 's/.*fingerprint=//'; }
 """
 
 
@@ -58,8 +59,46 @@ def test_new_files_that_fit_only_once_the_old_ones_are_gone_and_a_lock_that_was_
         id=$(snapshot)
         mover checksum
         mv segment-2 segment-1
-        mover restore "$id" if-changed >/dev/null
+        mover restore "$id" if-changed "$(fingerprint)" >/dev/null
         mover checksum
     """)
     assert len(lines) == 2
-    assert lines[0] == lines[1]
+    assert lines[0].partition(" fingerprint=")[0] == lines[1].partition(" fingerprint=")[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "seen"),
+    [
+        ("touch -r file /scratch/times; echo TEXT >file; touch -r /scratch/times file", True),
+        ("chmod 700 dir", True),
+        ("rm dir/inner", True),
+        ("mkdir empty", True),
+        ("cat file >/dev/null; mkdir lost+found; touch dir/passing; rm dir/passing", False),
+    ],
+)
+def test_a_volume_is_emptied_only_while_it_has_the_expected_fingerprint(change, seen):
+    lines = shell(f"""
+        mkdir dir; echo text >file; touch dir/inner
+        left=$(fingerprint)
+        {change}
+        mover clear "$left"
+        ls | grep -c '^file' || true
+    """)
+    assert lines == (["refused=yes", "1"] if seen else ["begun=yes", "0"])
+
+
+@pytest.mark.slow
+def test_a_volume_is_saved_unless_it_equals_a_snapshot_of_the_source():
+    lines = shell("""
+        echo one >file; ln -s file link
+        first=$(snapshot)
+        echo two >file
+        snapshot >/dev/null
+        mover restore "$first" always none
+        mover restore "$first" always "$(fingerprint)" >/dev/null
+        mover save
+        rm link; ln -s elsewhere link
+        mover save
+    """)
+    assert lines[0] == "refused=yes"
+    assert [bool(each.partition("snapshot=")[2]) for each in lines[1:]] == [False, True]

@@ -37,12 +37,14 @@ def test_a_killed_copy_is_finished_and_the_claim_ends_as_the_source_is(move, pai
     old.chmod(0o700)
     if os.geteuid() == 0:
         os.chown(old, 999, 999)
-    (new / "stale").write_text("from an earlier try")
+    (new / "stale").write_text("no mover's")
     claim = pair.new.get("v1", "PersistentVolumeClaim", "data", move.new)["metadata"]["uid"]
 
     move.run("sync", mover="velero")
     assert move.movers(pair.source) == []
-    move.kill_at(pair.destination, "carry", mover="velero")
+    with pytest.raises(StepError, match="holds data that is not the source's"):
+        move.run("copy", mover="velero")
+    move.kill_at(pair.destination, "carry", mover="velero", overwrite=[f"{move.old}/data"])
     assert move.doubt("data")
     move.run("copy", mover="velero")
 

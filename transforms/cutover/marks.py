@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 from resettle.transforms.tree import Json, clone, dig, merge
 
 FROZEN = "resettle/frozen"
-"""An annotation: `by` names the migration, and `fields` lists each path with its idle and its former value."""
+"""An annotation: `by` names the freeze, `stack` its owner, and `fields` lists each path with its idle and its former
+value. Format 1 has no `stack`."""
+UNTIL_LIVE = "resettle/until-live"
+"""An annotation on each object at the destination whose form holds or confines something before `live`."""
 
 
 class Place(NamedTuple):
@@ -75,10 +78,10 @@ def mark_on(body: Json) -> Json | None:
     return dict(mark) if sound else None
 
 
-def marking(body: Json, target: Target, by: str) -> Json:
-    """The merge patch that records the object's state."""
-    fields = [[path, idle, dig(body, *path)] for path, idle in target.fields]
-    annotations = {FROZEN: json.dumps({"by": by, "fields": fields})}
+def marking(body: Json, target: Target, by: str, stack: str = "") -> Json:
+    """The merge patch that records the object's state. One that has a mark keeps the former values in it."""
+    fields = dig(mark_on(body), "fields") or [[path, idle, dig(body, *path)] for path, idle in target.fields]
+    annotations = {FROZEN: json.dumps({"by": by, "stack": stack, "fields": fields})}
     return {"metadata": {"annotations": annotations, "resourceVersion": body["metadata"]["resourceVersion"]}}
 
 

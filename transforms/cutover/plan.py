@@ -1,6 +1,6 @@
 """A Plan, with what a cutover needs beside it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -16,7 +16,7 @@ from resettle.transforms.order import wave_of
 from resettle.transforms.plan import Plan, PlannedObject
 from resettle.transforms.reading import read_export
 from resettle.transforms.rule import Rule, Stage
-from resettle.transforms.rules.holds.idle import held
+from resettle.transforms.rules.holds.idle import held, named_in
 from resettle.transforms.rules.holds.operator_data import keeps_data
 from resettle.transforms.selection import matches
 from resettle.transforms.settings import Phase, Settings
@@ -51,7 +51,7 @@ class StackPlan:
 
         They come last in their wave: Pulumi works on few resources at once, and they may need one that was held.
         """
-        restarted = {(each.type, each.ref) for each in self._in("copy")[0].objects if _restarts(each)}
+        restarted = {(each.type, each.ref) for each in self.before_live.objects if _restarts(each)}
         objects = [replace(each, awaited=True) if (each.type, each.ref) in restarted else each for each in plan.objects]
         return replace(plan, objects=sorted(objects, key=lambda each: (each.wave, each.awaited)))
 
@@ -66,27 +66,39 @@ class StackPlan:
         """Every object in the form that it has once live."""
         return self._in("live")[0]
 
+    @property
+    def before_live(self) -> Plan:
+        """Every object in the form that it has until then."""
+        return self._in("copy")[0]
+
     def freeze(self) -> tuple[list[Target], list[str]]:
         """What to stop at the source, and the claims there that nothing may then write to."""
         ctx = self._in("copy")[1]
         claims = source_claims(ctx)
         return freeze_targets(ctx, claims), sorted(claims)
 
-    def held(self) -> list[Place]:
-        """What this phase keeps idle or leaves out, by its name at the destination."""
+    def held(self, phase: Phase | None = None) -> list[Place]:
+        """What a phase, by default this one, keeps idle or leaves out, by its name at the destination."""
         if self.settings.phase == "done":
             return []
-        ctx = self._in(self.settings.phase)[1]
+        ctx = self._in(phase or self.settings.phase)[1]
         idle = (each for each in ctx.inventory if each.deferred or each in held(ctx))
         return [Place.of(each.body) for each in idle if not each.dropped]
 
     def unholdable(self) -> list[PlannedObject]:
         """What first appears in `live` and must then stay, since deleting it would delete its data."""
+        return self._left_out(keeps_data)
+
+    def left_out_by_rules(self) -> list[PlannedObject]:
+        """What has no idle form and holds no data, and is held though `holds.hold` does not name it."""
+        return self._left_out(lambda each, ctx: not (keeps_data(each, ctx) or named_in(ctx.settings.holds.hold, each)))
+
+    def _left_out(self, wanted: Callable[[Manifest, Context], bool]) -> list[PlannedObject]:
         ctx = self._in("copy")[1]
         return [
             PlannedObject(ref_of(each.body), type_of(each.body), each.ref, wave_of(each.type, each), False, each.body)
             for each in ctx.inventory
-            if each.deferred and not each.dropped and keeps_data(each, ctx)
+            if each.deferred and not each.dropped and wanted(each, ctx)
         ]
 
     def is_excluded(self, place: Place, source_ref: str) -> bool:

@@ -37,7 +37,8 @@ class VolumeSettings(Model):
     filled: OneOrMore[Claim] = []
     """Claims that you have filled since the source was frozen, each by its full `namespace/name`."""
     overwrite: OneOrMore[Claim] = []
-    """Claims that have been live and may be copied into again, each by its full name. What they hold is lost."""
+    """Claims whose data at the destination may be replaced with the source's, each by its full name. What they hold
+    is saved to the bucket first."""
     parallel: int = Field(4, ge=1, le=32)
     """How many volumes are copied at once."""
     image: Word = "docker.io/restic/restic:0.18.1"

@@ -1,6 +1,6 @@
 # shellcheck shell=busybox
 # Usage: sh -c SCRIPT mover ACTION [ARGUMENT...]. The result goes to the termination log, as key=value words.
-# Kubernetes rewrites a doubled dollar sign in a command, so there is none here.
+# Kubernetes rewrites a doubled dollar sign, and a dollar sign before one word in parentheses, so neither is here.
 set -eu -o pipefail
 
 # The volume lies one level down, so that restic also carries the owner and mode of its root.
@@ -27,23 +27,55 @@ open_repository() {
     fi
 }
 
-take_snapshot() {
+try_snapshot() {
     status=0
-    restic backup --host resettle --exclude "$data/lost+found" "$@" "$data" 2>&1 | tee /scratch/log || status=$?
+    restic backup --exclude "$data/lost+found" "$@" "$data" 2>&1 | tee /scratch/log || status=$?
 }
 
-backup() {
+take_snapshot() {
     open_repository create
-    take_snapshot "$@"
+    try_snapshot "$@"
     if [ "$status" = 11 ]; then
         # The repository is this volume's alone, and only one mover at a time writes to it.
         restic unlock --remove-all
-        take_snapshot "$@"
+        try_snapshot "$@"
     fi
+    snapshot=$(sed -n 's/^snapshot \([0-9a-f]*\) saved$/\1/p' /scratch/log | tail -n 1)
+}
+
+backup() {
+    take_snapshot --host resettle "$@"
     # 3 means that some files could not be read. The step knows whether that matters.
     [ "$status" = 0 ] || [ "$status" = 3 ] || exit "$status"
-    report "snapshot=$(sed -n 's/^snapshot \([0-9a-f]*\) saved$/\1/p' /scratch/log | tail -n 1) status=$status"
+    report "snapshot=$snapshot status=$status"
     sed -n '/^error/{p;q;}' /scratch/log | cut -c 1-500 >>/dev/termination-log
+}
+
+# Names, owners, modes, sizes and the targets of links, without the times.
+listing() {
+    restic ls --no-lock --quiet --long --recursive "$1" "$data" | sed 's/ [0-9-]* [0-9:]* \/claim\// /' | digest
+}
+
+same_contents() {
+    restic diff --no-lock --json "$1" "$2" >/scratch/changes &&
+        grep -q '"message_type":"statistics"' /scratch/changes && ! grep -q '"message_type":"change"' /scratch/changes
+}
+
+# Saves the destination's volume. One that equals a recent snapshot of the source holds nothing of its own.
+save() {
+    before=$(fingerprint "$data")
+    take_snapshot --host resettle-saved --force
+    [ "$status" = 0 ] || exit "$status"
+    saved=$(listing "$snapshot")
+    recent=$(restic snapshots --no-lock --compact --host resettle | sed -n 's/^\([0-9a-f]\{8\}\) .*/\1/p' | tail -n 10)
+    for each in $(echo "$recent" | sed '1!G;h;$!d'); do
+        if [ "$(listing "$each")" = "$saved" ] && same_contents "$each" "$snapshot"; then
+            restic forget --quiet "$snapshot" || true
+            report "fingerprint=$before snapshot="
+            return
+        fi
+    done
+    report "fingerprint=$before snapshot=$snapshot"
 }
 
 top_level() {
@@ -63,16 +95,30 @@ write_snapshot() {
         2>&1 | tee /scratch/log || status=$?
 }
 
+# Ends the mover unless the volume is empty, or has the fingerprint that is expected.
+guard() {
+    entries=$(top_level | wc -l)
+    if [ "$entries" != 0 ] && [ "$(fingerprint "$data")" != "$1" ]; then
+        report "refused=yes"
+        exit 0
+    fi
+    # This is what remains if the container is killed.
+    report "begun=yes"
+}
+
 restore() {
     open_repository read
+    guard "$3"
     write_snapshot "$@"
     if [ "$status" != 0 ] && grep -q 'no space left on device' /scratch/log; then
         # restic deletes last, so the old files and the new ones had to fit side by side.
         empty
         write_snapshot "$@"
     fi
-    [ "$status" = 0 ] || exit "$status"
-    report "snapshot=$1"
+    left=$(fingerprint "$data")
+    report "begun=yes fingerprint=$left"
+    [ "$status" = 0 ] || tail -n 6 /scratch/log | cut -c 1-500 >>/dev/termination-log
+    exit "$status"
 }
 
 walk() {
@@ -83,7 +129,14 @@ digest() {
     sort | sha256sum | cut -d ' ' -f 1
 }
 
+# Changes with every write, yet reads no file: a program can set a file's modification time, but not its change time.
+fingerprint() {
+    find "$1" -path "$1/lost+found" -prune -o -print0 | xargs -0 stat -c '%F|%u:%g:%a|%s %y %z|%N' |
+        sed 's/^\(directory|[^|]*|\)[^|]*/\1/' | digest
+}
+
 checksum() {
+    before=$(fingerprint "$data")
     cd "$data"
     rm -f /scratch/sums.*
     walk \( -type f -o -type d -o -type l \) -print0 | xargs -0 stat -c '%u:%g:%a %F %N' |
@@ -95,18 +148,20 @@ checksum() {
     owners=$(digest </scratch/entries)
     contents=$(find /scratch -name 'sums.*' -print0 | xargs -0 -r cat | digest)
     report "names=$names owners=$owners contents=$contents entries=$(wc -l </scratch/entries)" \
-        "root=$(stat -c %u:%g .) mode=$(stat -c %a .)"
+        "root=$(stat -c %u:%g .) mode=$(stat -c %a .) fingerprint=$before"
 }
 
 case $1 in
-backup | restore | checksum) "$@" ;;
+backup | restore | checksum | save) "$@" ;;
 look)
     entries=$(top_level | wc -l)
-    report "entries=$entries"
+    # A volume that is in use loses files while it is listed.
+    found=$(fingerprint "$data") || found=
+    report "entries=$entries fingerprint=$found"
     ;;
 clear)
+    guard "$2"
     empty
-    report "cleared=yes"
     ;;
 own)
     chown "$2" "$data"

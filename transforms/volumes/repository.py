@@ -3,6 +3,9 @@
 import hmac
 from dataclasses import dataclass, field
 
+BUCKET_STEP = "volumes-bucket"
+"""Ends the name of the step that runs nothing, and keeps the bucket and the password in the state."""
+
 
 @dataclass(frozen=True)
 class Bucket:

@@ -47,6 +47,11 @@ class Task:
         return f"{self.namespace}/{self.name}"
 
     @property
+    def by_mover(self) -> bool:
+        """False for a claim that the user fills."""
+        return self.way in ("restic", "velero")
+
+    @property
     def origin(self) -> Origin:
         return Origin.of(self.source)
 
@@ -84,7 +89,7 @@ def volume_problems(volumes: Sequence[VolumeNeed], settings: Settings) -> list[s
     chosen, problems = settings.volumes, []
     tasks = tasks_for(volumes, chosen)
     names = [each.known_as for each in tasks]
-    if chosen.bucket is None and (moved := [each.known_as for each in tasks if each.way in ("restic", "velero")]):
+    if chosen.bucket is None and (moved := [each.known_as for each in tasks if each.by_mover]):
         more = f" and {len(moved) - 1} more" if len(moved) > 1 else ""
         problems.append(
             f"volumes.bucket: the data of {moved[0]}{more} travels through an S3 bucket. "
@@ -99,15 +104,23 @@ def volume_problems(volumes: Sequence[VolumeNeed], settings: Settings) -> list[s
     return problems
 
 
+def bucket_input(settings: VolumeSettings) -> Json | None:
+    """The fields of a `Bucket`, but for the password. They include the S3 keys."""
+    bucket, keys = settings.bucket, ("access_key", "secret_key")
+    return bucket and bucket.model_dump() | {key: getattr(bucket, key).get_secret_value() for key in keys}
+
+
+def mover_input(settings: VolumeSettings) -> Json:
+    options = settings.model_dump(include={"image", "resources", "relax_pod_security", "start_minutes"})
+    return {"options": options, "parallel": settings.parallel}
+
+
 def step_input(volumes: Sequence[VolumeNeed], settings: Settings) -> Json:
-    """What the step `copy-volumes` reads, but for the password and the way to the clusters. It holds the S3 keys."""
-    chosen, bucket = settings.volumes, settings.volumes.bucket
-    keys = ("access_key", "secret_key")
+    """What the step `copy-volumes` reads, but for the password and the way to the clusters."""
     return {
         "final": settings.phase == "copy",
-        "tasks": [asdict(each) for each in tasks_for(volumes, chosen)],
-        "bucket": bucket and bucket.model_dump() | {key: getattr(bucket, key).get_secret_value() for key in keys},
-        "options": chosen.model_dump(include={"image", "resources", "relax_pod_security", "start_minutes"}),
-        "parallel": chosen.parallel,
-        "velero_namespace": chosen.velero_namespace,
+        "tasks": [asdict(each) for each in tasks_for(volumes, settings.volumes)],
+        "bucket": bucket_input(settings.volumes),
+        "velero_namespace": settings.volumes.velero_namespace,
+        **mover_input(settings.volumes),
     }

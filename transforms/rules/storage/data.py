@@ -19,7 +19,7 @@ def list_volumes(ctx: Context) -> None:
     """Every claim has data to copy, unless it was never bound or `storage.empty` lists it.
 
     A workload that starts on an empty disk looks healthy. Claims that were one volume are blocked, since their copies
-    would drift apart. A pattern in `storage.empty` or `storage.sizes` that matches no claim is reported.
+    would drift apart. A pattern in `storage.empty` or `storage.sizes` that matches no claim is blocked too.
     """
     claims = [each for each in ctx.inventory.of(CLAIM) if not each.dropped and not stays_bound(each, ctx)]
     by_location = defaultdict(list)
@@ -50,6 +50,4 @@ def _report_unmatched(names: list[str], ctx: Context) -> None:
     for setting, patterns in (("empty", ctx.settings.storage.empty), ("sizes", ctx.settings.storage.sizes)):
         for pattern in patterns:
             if not any(fnmatchcase(name, pattern) for name in names):
-                ctx.action(
-                    f'"{pattern}" matches no claim.{did_you_mean(pattern, names)}', f"Correct storage.{setting}."
-                )
+                ctx.block(f'"{pattern}" matches no claim.{did_you_mean(pattern, names)}', f"Correct storage.{setting}.")

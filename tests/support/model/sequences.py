@@ -1,0 +1,64 @@
+"""The sequences that Hypothesis draws, and how one is played."""
+
+from hypothesis import strategies as st
+
+from support.model import user
+from support.model.stack import PARTS
+from support.model.world import World
+
+HAZARDS = ("second stack", "target", "kill", "outage", "ledger", "freeze record", "destroy", "commands", "overwrite")
+_ONWARD = {"standby": "copy", "sync": "copy", "copy": "live", "live": "standby", "done": "done"}
+
+
+def sequences(hazards=HAZARDS):
+    stacks = st.sampled_from(["prod", "prod", "staging"] if "second stack" in hazards else ["prod"])
+    phases = st.sampled_from(["onward", "onward", "same", "standby", "sync", "copy", "live", "done"])
+    overwrite = st.booleans() if "overwrite" in hazards else st.just(False)
+    settings = {"name": stacks, "phase": phases, "rollback": st.booleans(), "overwrite": overwrite}
+    targets = st.lists(st.sampled_from(PARTS), min_size=1, max_size=3, unique=True)
+
+    def action(what, **arguments):
+        return st.tuples(st.just(what), st.fixed_dictionaries(arguments))
+
+    def faulty(fault):
+        return action("up", **settings, fault=st.just(fault), after=st.sampled_from(range(45)))
+
+    some = {
+        "target": [action("up", **settings, targets=targets), action("up", **settings, targets=st.just(["db"]))],
+        "kill": [faulty("kill"), faulty("kill"), action("end_movers", name=stacks, evicted=st.booleans())],
+        "outage": [faulty("lost source")],
+        "ledger": [action("delete_ledger", name=stacks)],
+        "freeze record": [action("delete_freeze_records")],
+        "destroy": [action("destroy", name=stacks)],
+        "commands": [action("recover", name=stacks), action("thaw", name=stacks)],
+    }
+    always = [action("write"), action("up", **settings), action("up", **settings)]
+    always += [action("reach", name=stacks, goal=st.just(goal)) for goal in ("copy", "live")]
+    actions = st.one_of(*always, *(each for hazard in hazards for each in some.get(hazard, ())))
+    return st.tuples(st.lists(actions, min_size=6, max_size=16), st.sampled_from(["standby", "live"]))
+
+
+def play(export, program, sequence, *, to_the_end=True):
+    """The database takes a write after every action, wherever it runs."""
+    actions, goal = sequence
+    with World(export, program).connected() as world:
+        for what, arguments in actions:
+            if what == "up":
+                _up(world, **arguments)
+            elif what == "reach":
+                user.reach(world, **arguments)
+            else:
+                getattr(world, what)(**arguments)
+            world.write()
+            world.check()
+        if to_the_end:
+            user.finish(world, goal)
+    return world
+
+
+def _up(world, name, phase, rollback, overwrite, **how):
+    stack = world.stacks[name]
+    stack.phase = {"onward": _ONWARD[stack.phase], "same": stack.phase}.get(phase, phase)
+    # `rollback` beside `live` is refused from the settings alone, which would waste the draw.
+    stack.rollback, stack.overwrite = rollback and stack.phase not in ("live", "done"), overwrite
+    world.up(name, **how)

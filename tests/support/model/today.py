@@ -1,0 +1,16 @@
+"""How the model runs today's code."""
+
+from resettle.components.cutover.rebuild import rebuilt
+from support.runs import prepare
+
+__all__ = ["prepare"]
+
+SETTINGS = {"storage": {"encryption": "none"}}
+WORKLOADS = ("db", "report", "web")
+THREADED = ("steps.volumes", "volumes.checksums", "volumes.recheck")
+
+
+def recover(stack):
+    settled = [stack.steps["source"]] if "source" in stack.steps else []
+    if "begin" in stack.steps and (found := rebuilt(stack.steps["begin"], settled)):
+        found.write()

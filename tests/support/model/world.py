@@ -1,0 +1,183 @@
+"""One source, two stacks, a database that never stops taking writes, and what must hold whatever is done to them."""
+
+import contextlib
+import io
+import json
+from unittest import mock
+
+from resettle.cli.thaw import thaw
+from resettle.components.kube_client import KubeClient
+from resettle.transforms.errors import ResettleError
+from resettle.transforms.tree import dig, merge
+from support import cutover
+from support.model.cluster import Cluster, Killed, Wire
+from support.model.stack import CLAIM, LEDGER, Stack
+
+STACKS = ("prod", "staging")
+
+
+class Broken(AssertionError):
+    """An invariant does not hold."""
+
+
+def shop():
+    mount, volume = {"name": "data", "mountPath": "/data"}, {"persistentVolumeClaim": {"claimName": "data"}}
+    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}, "volumeName": "disk"}
+    job = {"spec": {"template": cutover.template("report", restartPolicy="Never")}}
+    pod = cutover.template("db", mount=mount, volumes=[{"name": "data", **volume}])
+    bodies = [
+        cutover.thing("v1", "PersistentVolumeClaim", "data", spec=claim),
+        cutover.workload("StatefulSet", "db", pod, replicas=1, serviceName="db"),
+        cutover.workload("Deployment", "web", replicas=1),
+        cutover.service("web"),
+        cutover.thing("batch/v1", "CronJob", "report", spec={"schedule": "0 0 * * *", "jobTemplate": job}),
+    ]
+    return [merge(each, {"metadata": {"namespace": "shop"}}) for each in bodies]
+
+
+def write_export(file):
+    file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": shop()}))
+    return str(file)
+
+
+class World:
+    def __init__(self, export, program):
+        self.program, self.stacks, self.story = program, {}, []
+        self.written, self._left_behind = {}, set()
+        """Each acknowledged write with the stack that took it, and those that a rollback was told to leave."""
+        self.wire = Wire(self.check)
+        self.source = Cluster("the source", self.wire)
+        for body in shop():
+            self.source.create(body)
+        self.stacks = {name: Stack(name, self.wire, export, program) for name in STACKS}
+        self.write()
+
+    @contextlib.contextmanager
+    def connected(self):
+        """resettle reaches the stand-ins, never sleeps, and does one thing at a time so that a seed repeats."""
+        with contextlib.ExitStack() as stack:
+            patches = [
+                mock.patch.object(KubeClient, "for_context", lambda *_: self.source),
+                mock.patch.object(KubeClient, "for_kubeconfig", lambda name, *_: self.stacks[name].cluster),
+                mock.patch("time.sleep"),
+                *(mock.patch(f"resettle.components.{each}.ThreadPool", _OneAtATime) for each in self.program.THREADED),
+                contextlib.redirect_stderr(io.StringIO()),
+                contextlib.redirect_stdout(io.StringIO()),
+            ]
+            for each in patches:
+                stack.enter_context(each)
+            yield self
+
+    @property
+    def clusters(self):
+        return {"source": self.source} | {name: each.cluster for name, each in self.stacks.items()}
+
+    def acting(self, name):
+        """Where a workload runs, or could start at any moment, and reaches the world outside."""
+        return [side for side, cluster in self.clusters.items() if _acts(cluster, name)]
+
+    def write(self):
+        for side in self.acting("db"):
+            volume, write = self._volume(side), f"write {len(self.written)} at {side}"
+            volume.set({*volume.writes, write})
+            self.written[write] = side
+
+    def check(self):
+        for name in self.program.WORKLOADS:
+            if len(sides := self.acting(name)) > 1:
+                raise Broken(self.told(f"{name} runs at {' and '.join(sides)}"))
+        kept = {write for side in self.clusters for write in getattr(self._volume(side), "writes", ())}
+        kept |= {
+            write for each in self.wire.bucket.values() for host, held in each if "saved" in host for write in held
+        }
+        if lost := self.written.keys() - kept:
+            raise Broken(self.told(f"{min(lost)} is in no volume, and has not been saved"))
+        for side in self.acting("db") if self.written else ():
+            if missing := self.written.keys() - self._left_behind - self._volume(side).writes:
+                raise Broken(self.told(f"the database runs at {side} without {min(missing)}"))
+
+    def told(self, ending):
+        return "\n".join([*self.story, ending])
+
+    def attempt(self, what, act, fault="", after=0):
+        """Returns the error's text, or nothing."""
+        self.story.append(what + (f", with a {fault} after {after} writes" if fault else ""))
+        self.wire.fault, self.wire.writes_left = fault, after
+        try:
+            act()
+        except (Killed, ResettleError) as error:
+            said = str(error) or "Killed. Run `pulumi up` again."
+            self.story.append(f"    {' '.join(said.split())[:400]}")
+            return said
+        finally:
+            self.wire.fault = ""
+        return ""
+
+    def up(self, name, targets=None, fault="", after=0, refresh=False):
+        stack = self.stacks[name]
+        if stack.rollback:
+            self._left_behind |= {write for write, side in self.written.items() if side == name}
+        flags = [each for each in ("rollback", "overwrite") if getattr(stack, each)]
+        what = " ".join([f"{name}: up in {stack.phase}", *flags, *(f"--target {each}" for each in targets or ())])
+        return self.attempt(what, lambda: stack.up(targets, refresh), fault, after)
+
+    def destroy(self, name):
+        """What a rollback left behind goes with the cluster. After `done`, only `protect` stands in the way."""
+        stack = self.stacks[name]
+        if any(dig(each, "phase") == "done" for each in stack.steps.values()):
+            return
+        if not self.attempt(f"{name}: destroy", stack.destroy):
+            self.written = {
+                write: side for write, side in self.written.items() if side != name or write not in self._left_behind
+            }
+            if stack.phase == "done":
+                stack.phase = "standby"
+
+    def recover(self, name):
+        return self.attempt(f"{name}: resettle recover", lambda: self.program.recover(self.stacks[name]))
+
+    def thaw(self, name):
+        return self.attempt(f"resettle thaw --name {name} --yes", lambda: thaw("source", name, yes=True))
+
+    def delete_ledger(self, name):
+        self.story.append(f"{name}: the ledger is deleted")
+        self.stacks[name].cluster.objects.pop(("ConfigMap", "kube-system", LEDGER), None)
+
+    def delete_freeze_records(self):
+        self.story.append("the freezes' records are deleted")
+        for each in self.source.of("ConfigMap"):
+            self.source.remove(each)
+
+    def end_movers(self, name, evicted):
+        """Those that a killed run has left running."""
+        cluster = self.stacks[name].cluster
+        for pod in cluster.running_movers() if evicted else ():
+            self.story.append(f"{name}: a mover is evicted")
+            cluster.remove(pod)
+        cluster.finish_movers()
+
+    def _volume(self, side):
+        return self.clusters[side].volume(*CLAIM.split("/"))
+
+
+def _acts(cluster, name):
+    if name == "report":
+        found = cluster.objects.get(("CronJob", "shop", name))
+        return bool(found) and not found["spec"].get("suspend")
+    pod = cluster.objects.get(("Pod", "shop", f"{name}-0"))
+    policy = cluster.objects.get(("NetworkPolicy", "shop", "resettle-confine"))
+    confined = policy and not policy["spec"]["podSelector"].get("matchLabels")
+    return bool(pod) and (name == "db" or not confined)
+
+
+class _OneAtATime(contextlib.nullcontext):
+    def __init__(self, _):
+        super().__init__(self)
+
+    def map(self, function, items):
+        return [function(each) for each in items]
+
+    def starmap(self, function, items, chunksize):
+        return [function(*each) for each in items]
+
+    imap_unordered = map

@@ -64,7 +64,7 @@ def test_live_is_refused_until_every_volume_is_verified_under_this_freeze(move, 
 
 
 def test_a_claim_that_is_declared_empty_needs_no_copy(move):
-    move.settings |= {"storage": {"empty": move.claim}}
+    move.settings = merge(move.settings, {"storage": {"empty": move.claim}})
     move.up("copy")
     move.up("live")
     assert move.ledger.read().settled == "live"
@@ -82,7 +82,6 @@ def test_a_claim_that_was_made_again_is_not_verified(move):
 
 def test_a_writer_that_nothing_would_stop_is_refused_while_production_still_runs(move):
     mounting(move, "debug")
-    move.export()
     before = move.state(move.old)
     with refused(f"Pod/{move.namespace}/debug"):
         move.up("copy", preflight=False)

@@ -10,6 +10,7 @@ from pydantic import SecretStr
 
 from resettle.components.base import Component, plainly
 from resettle.components.commands import generated_secret
+from resettle.components.guard import guard
 from resettle.components.naming import cluster_name
 from resettle.components.release import helm_release, kubernetes_object
 from resettle.transforms.addons import ADDONS
@@ -32,6 +33,8 @@ class Addon(Component):
     releases: dict[str, kubernetes.helm.v3.Release]
     outputs: dict[str, pulumi.Input[str]]
     """Addresses and passwords for people. The passwords are secrets."""
+    is_protected: bool
+    """Whether the setting `protect` guards one of its passwords."""
 
     @plainly()
     def __init__(
@@ -60,9 +63,12 @@ class Addon(Component):
         self.releases = {}
         for release in install.releases:
             self.releases[release.name] = self._release(release, [*ahead, *self.releases.values()])
-        for each in install.after:
-            self._object(each, [*self.releases.values()])
+        last = [self._object(each, [*self.releases.values()]) for each in install.after]
         self.outputs = resolve(install.outputs, self._supply)
+        precious = any(isinstance(each, Password) and each.precious for each in self._supplied)
+        self.is_protected = precious and self._site.settings.protect
+        if precious:
+            guard(name, self, [*self.releases.values(), *last], protect=self.is_protected)
         self.register_outputs(self.outputs)
 
     def _after(self, resources: list[pulumi.Resource], **options: Any) -> pulumi.ResourceOptions:

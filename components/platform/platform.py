@@ -5,6 +5,7 @@ from pulumi_openstack import networking
 
 from resettle.components.base import Component, plainly
 from resettle.components.clusters.base import Cluster
+from resettle.components.guard import guard
 from resettle.components.platform.addon import Addon
 from resettle.components.platform.addons import COMPONENTS
 from resettle.components.platform.nfs_server import NfsServer
@@ -47,6 +48,8 @@ class Platform(Component):
         for site in sites.values():
             self.addons[site.name] = self._addon(site, waits)
             self.outputs |= self.addons[site.name].outputs
+        if cluster or any(each.is_protected for each in self.addons.values()):
+            guard(name, self, [*self.addons.values(), *([cluster] if cluster else [])], protect=settings.protect)
         public = (self.outputs.get(f"{role}_address") for role in ("ingress", "gateway", "mesh"))
         self.ingress_address = next((pulumi.Output.from_input(each) for each in public if each is not None), None)
         self.register_outputs(self.outputs)

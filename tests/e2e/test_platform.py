@@ -9,6 +9,7 @@ from cryptography import x509
 from resettle.transforms.charts import chart_for
 from support.addons import PLATFORM, SECRET
 from support.stacks import SMALL
+from support.states import forget, put_back
 
 pytestmark = pytest.mark.slow
 
@@ -181,6 +182,15 @@ def test_a_second_up_changes_nothing(stack, built):
     assert stack.up().changes == {}
 
 
+def test_a_state_that_has_lost_the_nfs_server_makes_no_second_one(stack, built):
+    before = stack.holdings()
+    with put_back(stack):
+        forget(stack, "NfsServer", "p-nfs")
+        run = stack.up(fails=True)
+    assert "volume addons-nfs (" in run.text
+    assert (run.changes, stack.holdings()) == ({}, before)
+
+
 def test_live_releases_the_holds_and_a_new_nfs_server_keeps_the_volume(stack, built):
     assert values(stack, "external-dns")["extraArgs"]["dry-run"] is True
     volume = stack.cloud.block_storage.find_volume("addons-nfs")
@@ -205,6 +215,9 @@ def test_data_and_addresses_are_protected_and_destroy_then_leaves_nothing(stack,
         label(each["urn"]) for each in json.loads(stack.state())["deployment"]["resources"] if each.get("protect")
     }
     assert {"Volume p-nfs", "FloatingIp p-traefik", "Command p-velero-repository-password"} <= protected
+    before = stack.state().count('"urn":')
+    assert "because it is protected" in stack.destroy(fails=True).text
+    assert stack.state().count('"urn":') == before
     stack.unprotect()
     stack.destroy()
     assert stack.holdings() == {}

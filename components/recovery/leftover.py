@@ -69,8 +69,8 @@ def _earliest(resource: Json, state: Json) -> datetime:
     """
     time = state["manifest"]["time"]
     if _is_ours_in_openstack(resource["urn"]):
-        parents = (each for each in state["resources"] if each["urn"] == resource.get("parent"))
-        time = next(parents, {}).get("created", time)
+        created = {each["urn"]: each.get("created") for each in state["resources"]}
+        time = created.get(resource.get("parent")) or time
     return datetime.fromisoformat(time)
 
 

@@ -8,7 +8,7 @@ import pytest
 from resettle.transforms.tree import merge
 from support.shared import ROOT
 from support.stacks import SMALL
-from support.states import checkpoint, forget, lose, put_back, refused
+from support.states import checkpoint, forget, lose, put_back, refused, remove_as_orphans
 
 pytestmark = pytest.mark.slow
 
@@ -109,3 +109,8 @@ def test_a_replaced_resource_that_awaits_deletion_is_not_refused(stack):
     file.write_text(json.dumps(whole))
     stack.up()
     assert stack.cloud.network.find_port(old.id) is None
+
+
+def test_recovery_finds_and_removes_an_orphan_of_every_kind(stack):
+    remove_as_orphans(stack)
+    stack.assert_empty()

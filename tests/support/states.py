@@ -3,6 +3,9 @@
 import json
 from contextlib import contextmanager
 
+from resettle.components.recovery import openstack
+from resettle.components.recovery.leftover import pending_operations
+
 
 def checkpoint(stack):
     """The file in which the stack's backend keeps its state."""
@@ -44,6 +47,19 @@ def forget(stack, kind, name, pending=False):
         begun = {key: value for key, value in first.items() if key not in ("id", "outputs")}
         state["pending_operations"] = [{"type": "creating", "resource": begun}]
     file.write_text(json.dumps(whole))
+
+
+def remove_as_orphans(stack):
+    """Takes each OpenStack resource, last first, for one whose creation was killed, and has recovery remove it."""
+    state = json.loads(stack.state())["deployment"]
+    while state["resources"]:
+        last = state["resources"].pop()
+        if last["type"].startswith("openstack:") and not last["type"].endswith(":Members"):
+            (pending,) = pending_operations(state | {"pending_operations": [{"type": "creating", "resource": last}]})
+            found = openstack.leftovers(pending, stack.cloud)
+            assert pending.is_ours_in_openstack
+            assert len(found or ()) == 1, last["urn"]
+            found[0].remove()
 
 
 def refused(run):

@@ -69,7 +69,7 @@ def objects():
     database = {"replicas": 0, "selector": {"matchLabels": {"app": "db"}}, "template": template, "serviceName": "db"}
     embedded = thing("Secret", "inner", annotations={"a": WORD}, stringData={"a": WORD})
     schema = {"openAPIV3Schema": {"x-kubernetes-preserve-unknown-fields": True}}
-    return clone(
+    made = clone(
         [
             *(x for x in planted_objects() if x["apiVersion"] in ("v1", "apps/v1") or x["metadata"]["name"] == "a"),
             thing("ConfigMap", "fixed", immutable=True, data={"a": WORD}, binaryData={"b": encoded(WORD)}),
@@ -83,6 +83,10 @@ def objects():
             thing("Widget", "with-schema", "example.com/v1", spec={"a": WORD, "validation": schema}),
         ]
     )
+    for each in made:
+        if each["apiVersion"] == "apps/v1":
+            each["metadata"]["annotations"] = {"pulumi.com/skipAwait": "true"}  # no kubelet makes a pod ready
+    return made
 
 
 @pytest.fixture
@@ -104,7 +108,7 @@ def write(stack, export):
 
 
 def test_no_credential_is_shown_or_stored_and_the_rest_stays_readable(cluster):
-    stack, client = cluster("credentials", PROGRAM + WITH_ADDON)
+    stack, client = cluster("concealed", PROGRAM + WITH_ADDON)
     stack.set({"addons": {"keda": {"enabled": True, "values": {"podLabels": {"a": WORD}}}}})
     preview = stack.operate("preview", "--diff").text
     assert leaks(preview + stack.up("--diff").text + stack.state()) == []
@@ -130,7 +134,7 @@ def test_no_credential_is_shown_or_stored_and_the_rest_stays_readable(cluster):
 
 
 def test_values_that_become_secret_replace_nothing_and_leave_the_state(cluster):
-    stack, client = cluster("plain-text", IN_PLAIN_TEXT + PROGRAM)
+    stack, client = cluster("in-plain-text", IN_PLAIN_TEXT + PROGRAM)
     stack.up()
     assert len(leaks(stack.state())) > 20
 

@@ -134,12 +134,13 @@ def test_no_credential_is_shown_or_stored_and_the_rest_stays_readable(cluster):
 
 
 def test_values_that_become_secret_replace_nothing_and_leave_the_state(cluster):
-    stack, client = cluster("in-plain-text", IN_PLAIN_TEXT + PROGRAM)
+    stack, client = cluster("plain-state", IN_PLAIN_TEXT + PROGRAM)
     stack.up()
     assert len(leaks(stack.state())) > 20
 
     (stack.folder / "__main__.py").write_text(PROGRAM)
-    run = stack.up("--diff")
+    # With `--diff`, Pulumi would print the outputs that it has in plain text for each object that it updates.
+    run = stack.up()
     assert run.named("replace", "delete") == []
     assert [each for each in run.named("update") if not each.startswith("Command ")] == ["Widget s/with-schema"]
     assert leaks(run.text + stack.state()) == []

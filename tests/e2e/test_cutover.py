@@ -133,7 +133,7 @@ class TestWorkloadsAlone:
 
     def test_a_workload_that_target_releases_makes_the_cluster_live(self, stack, pair):
         stack.set({"phase": "live"})
-        stack.up("--target", "**StatefulSet::shop/db")
+        stack.up("--target", "**StatefulSet::shop/db", "--target", "**::shop-copy-volumes")
         expect_pods(pair.new, "shop", ["db", "web"])
         (pair.destination.folder(f"shop/{CLAIM}") / "orders").write_text("1\n2\n3\n")
         stack.set({"phase": "sync"})

@@ -36,7 +36,7 @@ def load_rules(names: Iterable[str]) -> list[Rule]:
 def place_of(error: BaseException) -> str:
     """The last line of the user's own code that an error passed through, in brackets."""
     built_in = importlib.import_module(BUILT_IN_PACKAGE).__path__
-    not_theirs = (*built_in, Path(traceback.__file__).parent)
+    not_theirs = (*map(Path, built_in), Path(traceback.__file__).parent)
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         file = Path(frame.filename)
         if file.is_file() and not any(map(file.is_relative_to, not_theirs)):

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Self
 from urllib.parse import quote
 
-from resettle.transforms.credentials.free_text import Field, fields_within, free_fields
+from resettle.transforms.credentials.free_text import Field, Path, fields_within, free_fields
 from resettle.transforms.credentials.names import Hint, hint_of
 from resettle.transforms.credentials.patterns import credentials_in, is_credential, named_in, placed_in
 from resettle.transforms.credentials.words import reads_as_words
@@ -26,7 +26,10 @@ _SETTING = re.compile(
 )
 """Keys under which Secrets often keep an ordinary setting beside a credential."""
 _POINTERS = re.compile(r"(?i:ref|refs|selector|matchExpressions|tolerations|secretKeys|existingSecret|items)$")
-_NOT_JUDGED = {"Secret": [("data",), ("stringData",)], "SealedSecret": [("spec", "encryptedData")]}
+_NOT_JUDGED: dict[str, list[Path]] = {
+    "Secret": [("data",), ("stringData",)],
+    "SealedSecret": [("spec", "encryptedData")],
+}
 """A Secret's values are always hidden, and a SealedSecret's are encrypted so that they can be in Git."""
 _HELM = "helm.sh/release.v1"
 _LONGEST = 8192

@@ -176,13 +176,14 @@ class Ledger:
             raise LedgerError(f"{subject} was written by a later resettle. Upgrade resettle.")
         try:
             if version == "1":
-                key, sets = str, [self._from_format_1(data[each]) for each in data if each.startswith("copy.")]
+                sets = [self._from_format_1(data[each]) for each in data if each.startswith("copy.")]
+                data, binary = ({_key(name): value for name, value in each.items()} for each in (data, binary))
             elif version == FORMAT:
-                key, sets = _key, [DataSet(**json.loads(data[each])) for each in data if each.startswith("data.")]
+                sets = [DataSet(**json.loads(data[each])) for each in data if each.startswith("data.")]
             else:
                 raise ValueError(version)
-            plain = {each: data[key(each)] for each in (*_OF_THE_STACK, *_OF_A_WAVE) if key(each) in data}
-            packed = {each: unpack(binary[key(each)]) for each in _PACKED if key(each) in binary}
+            plain = {each: data[_key(each)] for each in (*_OF_THE_STACK, *_OF_A_WAVE) if _key(each) in data}
+            packed = {each: unpack(binary[_key(each)]) for each in _PACKED if _key(each) in binary}
         except (ValueError, TypeError, KeyError, zlib.error):
             raise LedgerError(f"{subject} is damaged. Delete it, and run `resettle recover` to rebuild it.") from None
         return Record(**plain, **packed, data_sets={each.name: each for each in sets})

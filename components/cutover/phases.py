@@ -66,7 +66,7 @@ class Phases(Component):
         super().__init__(name, opts)
         self._prefix, self.stack, phase = name, stack, stack.settings.phase
         text, ledger, record = self._read(kubeconfig)
-        self.destination = ledger and ledger.client
+        self.destination = ledger.client if ledger else None
         self._wish = wish = wishes.wish_of(stack, record, _owner())
         context = stack.settings.source.context
         if ledger:

@@ -190,7 +190,9 @@ class TestWorkloadsAlone:
         state = json.loads(stack.state())
         state["deployment"]["resources"] = []
         stack.pulumi("stack", "import", "--stack", "alone", stdin=json.dumps(state))
-        assert_refused(stack, pair.new, "shop", "The state has been lost")
+        run = stack.up(fails=True)
+        assert "The state has been lost" in run.text
+        assert run.changes == {"create": ["Phases shop", "Stack resettle-alone", "Workloads shop"]}
         pair.new.patch("v1", "ConfigMap", "resettle-ledger-shop", "kube-system", {"data": {"adopt": "true"}})
         stack.up()
 

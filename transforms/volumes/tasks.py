@@ -106,8 +106,9 @@ def volume_problems(volumes: Sequence[VolumeNeed], settings: Settings) -> list[s
 
 def bucket_input(settings: VolumeSettings) -> Json | None:
     """The fields of a `Bucket`, but for the password. They include the S3 keys."""
-    bucket, keys = settings.bucket, ("access_key", "secret_key")
-    return bucket and bucket.model_dump() | {key: getattr(bucket, key).get_secret_value() for key in keys}
+    if (bucket := settings.bucket) is None:
+        return None
+    return bucket.model_dump() | {key: getattr(bucket, key).get_secret_value() for key in ("access_key", "secret_key")}
 
 
 def mover_input(settings: VolumeSettings) -> Json:

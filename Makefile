@@ -8,10 +8,11 @@ unexport PYTHONDONTWRITEBYTECODE
 # One test file a worker: the end-to-end files are stories that run in order, and mostly wait.
 PYTEST := $(BIN)/pytest --quiet --dist loadfile
 OUTSIDE := RESETTLE_SEALED=1 $(PYTEST) --numprocesses 2 --ignore tests/e2e
-INSIDE := $(BIN)/resettle sandbox run --name test --fresh --sealed -- $(PYTEST) tests/e2e
+INSIDE := $(BIN)/resettle sandbox run --name test --fresh --sealed -- $(PYTEST)
+RUNBOOK := tests/e2e/test_runbook.py
 BESIDE := $(MAKE) --no-print-directory --keep-going --jobs 3 --output-sync=target
 
-.PHONY: setup sandbox demo test test-all test-slow quick end-to-end slow-outside slow-inside velero lint typecheck docs requirements
+.PHONY: setup sandbox demo test test-all test-slow test-runbook quick end-to-end slow-outside slow-inside velero lint typecheck docs requirements
 
 setup: .venv/installed
 
@@ -35,7 +36,7 @@ quick: setup
 	$(OUTSIDE) -m "not slow"
 
 end-to-end: setup
-	$(INSIDE) -m "not slow"
+	$(INSIDE) tests/e2e -m "not slow"
 
 test-slow: sandbox
 	@$(BIN)/python tests/support/install.py
@@ -49,7 +50,11 @@ slow-outside: setup
 	$(OUTSIDE) -m slow
 
 slow-inside: setup
-	$(INSIDE) --numprocesses 3 -m slow
+	$(INSIDE) tests/e2e --numprocesses 3 -m slow --deselect $(RUNBOOK)::TestAksShop
+
+# CI has time for only one of the two stories. `make test` takes the other export through a freeze, a copy and a thaw.
+test-runbook: sandbox
+	$(INSIDE) $(RUNBOOK) --exitfirst
 
 test-all: test
 	@$(MAKE) --no-print-directory test-slow

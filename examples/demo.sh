@@ -1,8 +1,8 @@
 #!/bin/sh
-# `make demo` runs this inside the sandbox: the real `pulumi up` of the dev stack.
+# `make demo` runs this inside the sandbox: it moves the example shop and its data, with the real `pulumi up`.
 set -eu
 
-# Pulumi writes the sandbox's passphrase salt into the stack's file, so it works on a copy of that.
+# Pulumi writes to the stack's file, so it works on a copy of that.
 project=$PWD
 rm -rf build/demo
 mkdir -p build/demo
@@ -14,21 +14,58 @@ heading() {
     printf '\n== %s\n\n' "$1"
 }
 
-heading "pulumi up (about a minute)"
+go_to() {
+    pulumi config set resettle:phase "$1"
+    pulumi up --yes --skip-preview --suppress-outputs
+}
+
+show_workloads() {
+    printf '\nThe source:\n'
+    kubectl --context source get deployments,statefulsets,cronjobs --namespace shop
+    printf '\nThe destination:\n'
+    kubectl --kubeconfig new.kubeconfig get deployments,statefulsets,cronjobs --namespace shop
+}
+
+heading "A source cluster that runs the example shop, and its export"
+resettle sandbox source examples/aks-shop >source.txt
+cat source.txt
+resettle export --context source
 pulumi stack init dev
-pulumi up --yes --skip-preview
-pulumi stack output kubeconfig --show-secrets >"$KUBECONFIG"
+pulumi config set --path resettle:source.export export
+grep '^ *pulumi config set ' source.txt | sh -e
 
-heading "What was built"
-kubectl get nodes
-echo
-kubectl get deployments,statefulsets,cronjobs,services,ingresses,persistentvolumeclaims --namespace shop
-
-heading "What was adapted, and why"
+heading "What will be adapted, and why"
 resettle plan --stack dev --notes
+
+heading "standby: build the new cluster, and hold what must not run twice"
+go_to standby
+pulumi stack output kubeconfig --show-secrets >new.kubeconfig
+kubectl --kubeconfig new.kubeconfig get nodes
+show_workloads
+old=$(resettle sandbox volume shop/data-db-0 --context source)
+new=$(resettle sandbox volume shop/data-db-0 --kubeconfig new.kubeconfig)
+
+heading "sync: copy the volumes while the source runs"
+go_to sync
+echo "a late order, taken at the source after the sync" >>"$old/journal.txt"
+printf '\nThe database at the source has taken one more order. The destination lacks it:\n'
+diff "$new/journal.txt" "$old/journal.txt" || true
+
+heading "copy: freeze the source, copy the last changes, and compare checksums"
+go_to copy
+
+heading "live: start everything at the destination"
+go_to live
+show_workloads
+
+heading "The late order has arrived"
+cat "$new/journal.txt"
+diff --recursive "$old" "$new"
+echo "The database's volume is the same on both sides."
 
 heading "Next"
 cat <<'NEXT'
-Look around in the sandbox:   .venv/bin/resettle sandbox run --name demo -- kubectl get pods --all-namespaces
-Plan your own cluster:        .venv/bin/resettle plan path/to/your/export
+Practise going back:     cd build/demo && .venv/bin/resettle sandbox run --name demo -- bash
+                         then follow "Going back from live" in docs/cutover.md
+Plan your own cluster:   .venv/bin/resettle plan path/to/your/export
 NEXT

@@ -1,18 +1,25 @@
-"""The `dev` stack from first preview to destroy. The tests are one story, and run in order."""
+"""The `dev` stack from first preview, through a freeze, a copy and a thaw, to destroy.
+
+The tests are one story, and run in order.
+"""
 
 import base64
 import gzip
 import json
 import os
 import re
+import shlex
 
 import pytest
 import yaml
 
 from resettle.sandbox import cache
 from resettle.transforms import parse_settings, plan_stack
+from support.cutover import expect
+from support.movers import tree
 from support.shared import CORPUS, ROOT, needs_corpus
 from support.stacks import eventually
+from support.terminal import Terminal
 
 DEV = {
     key.removeprefix("resettle:"): value
@@ -22,16 +29,29 @@ DEV = {
 # Written by others, with no namespace, so it lands in `default` beside the example.
 STORE_DEMO = CORPUS / "aks/store-demo-all-in-one"
 EXPORT = [str(ROOT / DEV["source"]["export"]), *([str(STORE_DEMO)] if STORE_DEMO.is_dir() else [])]
+SOURCE = "--context dev"
 
 
 @pytest.fixture(scope="module")
-def stack(new_stack):
-    return new_stack("dev", DEV | {"source": {"export": EXPORT}})
+def sh(tmp_path_factory):
+    return Terminal(tmp_path_factory.mktemp("source"), "source")
+
+
+@pytest.fixture(scope="module")
+def stack(new_stack, sh):
+    printed = sh.output(f"resettle sandbox source {shlex.join(EXPORT)} {SOURCE}")
+    sh(f"resettle export {SOURCE}")
+    made = new_stack("dev", DEV | {"source": {"export": [str(sh.folder / "export")], "context": "dev"}})
+    bucket = dict(re.findall(r"resettle:volumes\.bucket\.(\w+) (\S+)", printed))
+    keys = {f"volumes.bucket.{key}": bucket.pop(key) for key in ("access_key", "secret_key")}
+    made.set({"volumes": {"bucket": bucket}}, keys)
+    yield made
+    sh(f"resettle sandbox source {SOURCE} --remove")
 
 
 @pytest.fixture(scope="module")
 def plan(stack):
-    return plan_stack(parse_settings(stack.settings))
+    return plan_stack(parse_settings(stack.settings | {"volumes": {}}))  # the bucket's keys are Pulumi secrets
 
 
 @pytest.fixture(scope="module")
@@ -66,12 +86,13 @@ def test_a_blocker_stops_preview_and_up_before_any_change(stack):
           defaultBackend: {service: {name: web, port: {number: 80}}}
         """
     )
-    stack.set({"source": {"export": [*EXPORT, bad.name]}})
+    export = stack.settings["source"]["export"]
+    stack.set({"source": {"export": [*export, bad.name]}})
     for run in (stack.preview(fails=True), stack.up(fails=True)):
         assert "Ingress/shop/guarded" in run.text
         assert set(run.named("create")) <= {"Stack resettle-dev"}
     assert stack.holdings() == {}
-    stack.set({"source": {"export": EXPORT}})
+    stack.set({"source": {"export": export}})
 
 
 def test_servers_boot_from_volumes_on_separate_hosts(stack, built):
@@ -192,6 +213,27 @@ def test_state_and_logs_hold_no_secret_in_plain_text(stack, plan, built):
 def test_a_second_up_from_another_path_changes_nothing(stack, built):
     stack.move()
     assert stack.up().changes == {}
+
+
+def test_copy_freezes_the_source_and_brings_its_volumes_and_standby_thaws_it(stack, sh, built):
+    def pods_at_source():
+        pods = (each for each in sh.get(SOURCE, "pods") if each["metadata"]["namespace"] == "shop")
+        return sorted(each["metadata"]["labels"]["app"] for each in pods if each["status"]["phase"] == "Running")
+
+    before = pods_at_source()
+    assert "db" in before
+    (sh.folder / "new.kubeconfig").write_text(stack.outputs()["kubeconfig"])
+    old, new = sh.volumes(SOURCE), sh.volumes("--kubeconfig new.kubeconfig")
+    stack.set({"phase": "copy"})
+    said = stack.up().text
+    assert pods_at_source() == []
+    for claim in ("shop/data-db-0", "shop/product-images"):
+        assert (new[claim] / "journal.txt").read_text().startswith(claim)
+        assert tree(new[claim]) == tree(old[claim])
+        assert f"{claim}: Verified" in said
+    stack.set({"phase": "standby"})
+    stack.up()
+    expect(pods_at_source, before)
 
 
 def test_destroy_is_refused_until_protection_is_lifted_and_then_leaves_nothing(stack, built):

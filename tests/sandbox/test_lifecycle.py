@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 
 from resettle.sandbox import lifecycle
 from resettle.sandbox.instance import group_members
+from support.shared import ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -56,6 +58,21 @@ def test_up_run_and_down_keep_the_cloud(sandbox):
     assert output("run", "--", "python", "-c", NEW_PROJECT) == "kept-2"
     assert sandbox.pid is None
     assert output("run", "--fresh", "--", "python", "-c", NEW_PROJECT) == "kept"
+
+
+def test_a_source_and_its_bucket_outlast_a_restart(sandbox):
+    printed = output("source", str(ROOT / "examples/aks-shop"))
+    assert sandbox.pid is None
+    bucket = dict(re.findall(r"resettle:volumes\.bucket\.(\w+) (\S+)", printed))
+    keys = [f"AWS_ACCESS_KEY_ID={bucket['access_key']}", f"AWS_SECRET_ACCESS_KEY={bucket['secret_key']}"]
+    repository = f"--repo=s3:{bucket['endpoint']}/{bucket['name']}/kept"
+    restic = ["run", "env", *keys, "restic", repository, "--insecure-no-password", "--no-cache"]
+    output("up")
+    folder = output("volume", "shop/data-db-0", "--context", "source")
+    output(*restic, "init")
+    output(*restic, "backup", folder)
+    output("down")
+    assert output(*restic, "dump", "latest", f"{folder}/journal.txt").startswith("shop/data-db-0")
 
 
 @pytest.mark.parametrize(

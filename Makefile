@@ -12,7 +12,7 @@ INSIDE := $(BIN)/resettle sandbox run --name test --fresh --sealed -- $(PYTEST)
 RUNBOOK := tests/e2e/test_runbook.py
 BESIDE := $(MAKE) --no-print-directory --keep-going --jobs 3 --output-sync=target
 
-.PHONY: setup sandbox demo test test-all test-slow test-runbook quick end-to-end slow-outside slow-inside velero lint typecheck docs requirements
+.PHONY: setup sandbox demo test test-all test-slow test-runbook test-sequences quick end-to-end slow-outside slow-inside velero lint typecheck docs requirements
 
 setup: .venv/installed
 
@@ -55,6 +55,9 @@ slow-inside: setup
 # CI has time for only one of the two stories. `make test` takes the other export through a freeze, a copy and a thaw.
 test-runbook: sandbox
 	$(INSIDE) $(RUNBOOK) --exitfirst
+
+test-sequences: setup
+	SEQUENCES=5000 $(BIN)/pytest --quiet tests/cutover/test_sequences.py -m "not slow"
 
 test-all: test
 	@$(MAKE) --no-print-directory test-slow

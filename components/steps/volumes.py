@@ -121,10 +121,10 @@ class _Run:
             if found["entries"] == "0":
                 raise StepError("It is in volumes.filled, but is empty. Fill it, or list it in storage.empty.")
             if found["fingerprint"] and found["fingerprint"] == self.ledger.data_set(task.claim).left:
-                then = " and add it to volumes.overwrite" if self.ledger.has_been_live(task.claim) else ""
+                then = "and add it to volumes.overwrite " if self.ledger.has_been_live(task.claim) else ""
                 raise StepError(
                     "The claim is in volumes.filled, but holds only what a mover copied earlier, which may be out of "
-                    f"date. Fill it, or take it out of volumes.filled{then} to have it copied."
+                    f"date. Fill it, or take it out of volumes.filled {then}to have it copied."
                 )
 
     def _copied(self, task: Task) -> Evidence:

@@ -118,6 +118,12 @@ class Ledger:
             if claim in (claims := self.read().live_claims):
                 self.write(live_claims=[each for each in claims if each != claim])
 
+    def forget(self, claims: list[str]) -> None:
+        """Removes what is known about their data. It follows a `write`, which has converted the ledger."""
+        if claims:
+            change = {"data": dict.fromkeys(map(_data_key, claims))}
+            self.client.patch("v1", "ConfigMap", self.name, NAMESPACE, change)
+
     def data_set(self, claim: str, record: Record | None = None) -> DataSet:
         """Of the PVC that has this name now."""
         known, uid = (record or self.read()).data_sets.get(claim), self.uid(claim)
@@ -207,11 +213,13 @@ def _key(fact: str) -> str:
     return fact if fact in _OF_THE_STACK else f"wave.{WAVE}.{fact}"
 
 
+def _data_key(claim: str) -> str:
+    """A claim's name alone may be as long as a key can be."""
+    return f"data.{hashlib.sha256(claim.encode()).hexdigest()[:20]}"
+
+
 def _content(data_sets: tuple[DataSet, ...], facts: Json) -> Json:
-    # A claim's name alone may be as long as a key can be.
-    sets = {
-        f"data.{hashlib.sha256(each.name.encode()).hexdigest()[:20]}": json.dumps(asdict(each)) for each in data_sets
-    }
+    sets = {_data_key(each.name): json.dumps(asdict(each)) for each in data_sets}
     return {
         "data": {"format": FORMAT} | sets | {_key(name): facts[name] for name in facts if name not in _PACKED},
         "binaryData": {_key(name): pack(facts[name]) for name in facts if name in _PACKED},

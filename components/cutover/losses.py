@@ -25,7 +25,8 @@ def loss_problems(ledger: Ledger, record: Record, wish: Wish, *, in_state: bool 
             f"Pulumi's state has none of the objects that this stack has applied to the cluster, such as {found.ref}. "
             "The state has been lost, or this is another backend. Log in to the right backend, or restore the state "
             "with `pulumi stack import`.\nIf there is no copy of it, the stack can take the objects over, but cannot "
-            "read the volumes that it has saved in the bucket. Run this on the destination, and then `pulumi up`:\n"
+            "read the volumes that it has saved in the bucket. Run this on the destination, and then run `pulumi up` "
+            "once with PULUMI_K8S_UPSERT_EXISTING_OBJECTS=true in its environment:\n"
             f"  kubectl patch configmap {ledger.name} --namespace {NAMESPACE} "
             """--patch '{"data": {"adopt": "true"}}'"""
         ]

@@ -131,7 +131,8 @@ def destroy_input(wish: Wish) -> Json:
     """What the step `check-destroy` reads, but for the way to the clusters."""
     # Only a `Migration` has add-ons, and only its destruction takes the cluster and the retained objects with it.
     survives = wish.phase == "live" and wish.addons is None
-    return {"owner": wish.owner, "phase": wish.phase, "needs_source": wish.has_source and not survives}
+    needs_source = not (survives or wish.source_gone or wish.phase == "done")
+    return {"owner": wish.owner, "phase": wish.phase, "needs_source": needs_source}
 
 
 def inherited_warning(stack: StackPlan, record: Record) -> str:

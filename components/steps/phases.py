@@ -32,6 +32,9 @@ def begin(given: Json) -> None:
             facts["applied"] = {"live": True, "objects": objects | wish.objects, "addons": addons | (wish.addons or {})}
             facts["live_claims"] = sorted({*record.live_claims, *wish.claims})
         ledger.write(**facts)
+        if gate.goes_live(record, wish):
+            # `resettle verify` would report a claim that was once to be copied, and has started without a copy.
+            ledger.forget(sorted(record.data_sets.keys() - set(wish.awaited)))
 
 
 def _leave_source(context: str | None, ledger: Ledger, record: Record, wish: Wish) -> None:

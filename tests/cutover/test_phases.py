@@ -406,7 +406,9 @@ def test_a_claim_that_a_mover_has_written_to_cannot_be_declared_empty(move):
     assert "db" not in move.pods(move.new)
     move.new.delete("v1", "PersistentVolumeClaim", CLAIM, move.namespace)
     expect(lambda: move.ledger.uid(move.claim), "")
-    move.up("standby", **empty)
+    move.up("copy", **empty)
+    move.up("live", **empty)
+    assert move.ledger.read().data_sets == {}
 
 
 def test_what_the_copy_would_refuse_is_refused_before_the_freeze(move):
@@ -426,6 +428,9 @@ def test_destroy_is_refused_for_as_long_as_the_source_is_frozen(move):
     move.destroy()
     move.up("copy")
     with refused("has frozen the source, so production is stopped"):
+        move.destroy()
+    move.prepare("copy", source={"export": []}, volumes={"manual": []})
+    with refused("has frozen the source"):
         move.destroy()
     move.verify()
     move.up("live")

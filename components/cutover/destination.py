@@ -8,6 +8,8 @@ from resettle.components.steps import StepError
 from resettle.components.steps.waiting import NotYet, say
 from resettle.transforms.cutover.marks import UNTIL_LIVE, Place
 from resettle.transforms.destination import CONFINED_ANNOTATION, is_confinement
+from resettle.transforms.manifest import type_of
+from resettle.transforms.rules.holds.idle import IDLE
 from resettle.transforms.tree import Json, dig
 
 
@@ -27,6 +29,15 @@ def check_applied(client: KubeClient, wish: Wish) -> None:
             f"These objects at the destination have not been brought to the phase {wish.phase}:{listed(behind)}"
             "Run `pulumi up --refresh`, without --target or --exclude."
         )
+
+
+def has_started(client: KubeClient, wish: Wish) -> bool:
+    """Whether any object that the run `wish` held is no longer idle."""
+    for place in (Place(*each) for each in wish.held):
+        body = fetch(client, place)
+        if body and any(dig(body, *path) != idle for path, idle in IDLE.get(type_of(body), {}).items()):
+            return True
+    return False
 
 
 def await_stopped(client: KubeClient, wish: Wish) -> None:

@@ -1,7 +1,8 @@
 """Rebuilds a ledger that has been lost, or is older than the source's freeze.
 
 Pulumi's state has the input of the last run's steps, and the freeze's record says whether the cluster went live.
-Where the two leave a doubt, the cluster counts as live: only `rollback: true` can then stop it.
+If that record does not say, the held workloads do. Where these leave a doubt, the cluster counts as live, and only
+`rollback: true` can then stop it.
 """
 
 import json
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 
 from resettle.components.cutover import gate
 from resettle.components.cutover.access import open_ledger, open_source
+from resettle.components.cutover.destination import has_started
 from resettle.components.cutover.freeze import Freeze
 from resettle.components.cutover.freeze_record import Noted
 from resettle.components.cutover.ledger import DataSet, Ledger, Record
@@ -67,9 +69,9 @@ def rebuilt(begun: Json, settled: list[Json]) -> Rebuilt | None:
         if not ran_live:
             raise ResettleError(f"The ledger is missing, and cannot be rebuilt without the source. {error}") from None
         source, noted = "", Noted("")
-    went_live = bool(noted and noted.live)
-    if record.owner and (noted is None or (record.touched and (gate.is_live(record) or not went_live))):
+    if record.owner and (noted is None or (record.touched and (gate.is_live(record) or not noted.live))):
         return None
+    went_live = noted is not None and (has_started(ledger.client, wish) if noted.live is None else noted.live)
     # A cluster that has replaced the live one has none of its objects.
     live = went_live or wish.phase == "done" or (ran_live and _is_populated(ledger, wish))
     facts: Json = {

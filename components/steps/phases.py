@@ -82,10 +82,10 @@ def _settle_live(context: str | None, ledger: Ledger, record: Record, wish: Wish
 def _settle_before_live(context: str | None, ledger: Ledger, record: Record, wish: Wish) -> None:
     frozen = bool(record.touched) and not wish.source_gone
     thaws = frozen and wish.phase != "copy"
-    if gate.is_live(record):
-        destination.check_applied(ledger.client, wish)
-        destination.restart_unconfined(ledger.client, wish)
     if thaws or gate.is_live(record):
+        destination.check_applied(ledger.client, wish)
+        if gate.is_live(record):
+            destination.restart_unconfined(ledger.client, wish)
         destination.await_stopped(ledger.client, wish)
     if thaws:
         _thaw(_freeze_of(context, ledger, wish), ledger, record, wish)

@@ -9,13 +9,21 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import HealthCheck, given, seed, settings
+from hypothesis import HealthCheck, Phase, example, given, seed, settings
 from upgrade.released import Release
 
 from support.model import today
 from support.model.sequences import play, sequences
 from support.model.world import write_export
 from support.shared import ROOT
+
+
+def up(phase, rollback=False, **how):
+    return "up", {"name": "prod", "phase": phase, "rollback": rollback, "overwrite": False, **how}
+
+
+LIVE = [up("copy"), up("live")]
+BOTH_RECORDS_LOST = [("delete_ledger", {"name": "prod"}), ("delete_freeze_records", {})]
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +37,12 @@ def export(tmp_path_factory):
     database=None,
     deadline=None,
     suppress_health_check=list(HealthCheck),
-    report_multiple_bugs=False,
+    # Shrinking takes minutes, and a failure tells its whole story anyway.
+    phases=[Phase.explicit, Phase.generate],
 )
 @given(sequence=sequences())
+@example(sequence=([*LIVE, up("standby", rollback=True, targets=["db"]), up("done")], "live"))
+@example(sequence=([up("copy"), up("live", targets=["objects"]), *BOTH_RECORDS_LOST], "standby"))
 def test_no_write_is_lost_nothing_runs_twice_and_the_messages_lead_out(export, sequence):
     play(export, today, sequence)
 

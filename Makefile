@@ -50,9 +50,9 @@ slow-outside: setup
 	$(OUTSIDE) -m slow
 
 slow-inside: setup
-	$(INSIDE) tests/e2e --numprocesses 3 -m slow --deselect $(RUNBOOK)::TestAksShop
+	$(INSIDE) tests/e2e --numprocesses 3 -m slow --ignore $(RUNBOOK)
 
-# CI has time for only one of the two stories. `make test` takes the other export through a freeze, a copy and a thaw.
+# CI has no time for these two stories. It runs shorter cutovers, in test_migration.py and test_cutover.py.
 test-runbook: sandbox
 	$(INSIDE) $(RUNBOOK) --exitfirst
 

@@ -1,6 +1,6 @@
 """From `resettle export` to `done`, by the commands of docs/tutorial.md and docs/cutover.md, with one rollback.
 
-Each class is one story, and runs in order. `make test-runbook` runs both; `make test-slow` runs the EKS one.
+Each class is one story, and runs in order. `make test-runbook` runs them, and CI does not.
 """
 
 import json

@@ -99,7 +99,7 @@ def test_a_writer_seen_before_live_voids_the_copy_for_good(move, preflight):
         move.up("live", preflight)
     for name in ("reader", "debug"):
         move.old.delete("v1", "Pod", name, move.namespace)
-    expect(lambda: len(list(move.old.items("v1", "Pod", move.namespace))), 1)
+    expect(lambda: list(move.old.items("v1", "Pod", move.namespace)), [])
     move.up("copy")
     with refused("not verified"):
         move.up("live")

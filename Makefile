@@ -47,10 +47,16 @@ velero: setup
 	@$(BIN)/python -c 'from resettle.sandbox.mover_tools import VELERO; VELERO.install()'
 
 slow-outside: setup
-	$(OUTSIDE) -m slow
+	$(OUTSIDE) -m "slow and not long"
 
 slow-inside: setup
-	$(INSIDE) tests/e2e --numprocesses 3 -m slow --ignore $(RUNBOOK)
+	$(INSIDE) tests/e2e --numprocesses 3 -m "slow and not long" --ignore $(RUNBOOK)
+
+.PHONY: test-long
+test-long: sandbox
+	@$(BIN)/python tests/support/install.py
+	$(OUTSIDE) -m long
+	$(INSIDE) tests/e2e --numprocesses 2 -m long
 
 # CI has no time for these two stories. It runs shorter cutovers, in test_migration.py and test_cutover.py.
 test-runbook: sandbox

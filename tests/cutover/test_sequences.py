@@ -48,6 +48,7 @@ def test_no_write_is_lost_nothing_runs_twice_and_the_messages_lead_out(export, s
 
 
 @pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("hazard", "cause", "ending"),
     [

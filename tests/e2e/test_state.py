@@ -10,7 +10,7 @@ from support.shared import ROOT
 from support.stacks import SMALL
 from support.states import checkpoint, forget, lose, put_back, refused, remove_as_orphans
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 NETWORK_ONLY = """
 from resettle.components import Network, stack_settings

@@ -10,7 +10,7 @@ from support import cutover
 from support.cutover import CLAIM, SHOP_PODS, expect, expect_pods, running, state_of
 from support.movers import CONTEXT, moving_pair, tree
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 PROGRAM = """
 import pathlib, pulumi

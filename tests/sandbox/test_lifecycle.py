@@ -60,6 +60,7 @@ def test_up_run_and_down_keep_the_cloud(sandbox):
     assert output("run", "--fresh", "--", "python", "-c", NEW_PROJECT) == "kept"
 
 
+@pytest.mark.long
 def test_a_source_and_its_bucket_outlast_a_restart(sandbox):
     printed = output("source", str(ROOT / "examples/aks-shop"))
     assert sandbox.pid is None

@@ -51,7 +51,7 @@ def stack(new_stack, destination):
 
 
 def test_it_is_planned_and_rehearsed(stack):
-    plan = json.loads(stack.run("resettle", "plan", "--stack", "export", "--format", "json").stdout)
+    plan = json.loads(stack.run("resettle", "plan", "--stack", "export", "--phase", "live", "--format", "json").stdout)
     assert (plan["provider"], plan["needs"]["secrets"]) == ("aks", [])
     rehearsal = json.loads(stack.run("resettle", "rehearse", "--stack", "export", "--format", "json").stdout)
     assert (rehearsal["accepted"], rehearsal["placed"], rehearsal["remarks"]) == (len(plan["objects"]), 2, [])

@@ -7,7 +7,6 @@ a resource before registering it.
 import asyncio
 import json
 import os
-import subprocess
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -23,6 +22,7 @@ from pulumi.runtime.proto.resource_pb2 import ResourceInvokeRequest
 from pulumi.runtime.settings import get_monitor
 from pulumi.runtime.sync_await import _sync_await
 
+from resettle.components.stack_state import run_pulumi
 from resettle.transforms.errors import ResettleError
 from resettle.transforms.tree import Json
 
@@ -86,12 +86,11 @@ def exported() -> Json | None:
     """
     if threading.current_thread() is not threading.main_thread():
         return None  # An inline program has neither the engine's folder nor its environment, which name the backend.
-    command = ["pulumi", "--non-interactive", "stack", "export", "--stack", _stack_name()]
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
+        text = run_pulumi(_stack_name(), "stack", "export")
+    except (OSError, ResettleError):
         return None
-    return json.loads(done.stdout).get("deployment") or {}
+    return json.loads(text).get("deployment") or {}
 
 
 def _was_ever_written() -> bool | None:

@@ -1,4 +1,4 @@
-"""A stack's state, for commands that run outside a Pulumi program."""
+"""Runs the `pulumi` command on a stack, and reads the state that it exports."""
 
 import json
 import subprocess
